@@ -1,0 +1,71 @@
+"""The schema of `results.json`. A figure that is withheld or cannot be had is `null`."""
+
+from pydantic import BaseModel
+
+
+class Discrimination(BaseModel):
+    auc: float | None
+    auc_ci: tuple[float, float] | None
+    n: int
+
+
+class SiteMetrics(Discrimination):
+    excluded: int
+    auc_unadapted: float | None = None
+    withheld: str | None = None
+    """Why the site has no AUC, in plain words."""
+
+
+class Metrics(Discrimination):
+    """`auc` is the within-site AUC: each site's own, weighted by its positive-negative pairs."""
+
+    sites: dict[str, SiteMetrics]
+    pooled_auc: float | None = None
+    """External only. Pairs across sites are compared by group means, so it is approximate."""
+    auc_unadapted: float | None = None
+    """The AUC when new sites do not estimate their own ComBat shift and scale."""
+    roc: list[tuple[float, float]] | None = None
+    """External only: (1 - specificity, sensitivity), from the same group means."""
+
+
+class OutcomeResults(BaseModel):
+    features: list[str]
+    coefficients: dict[str, float]
+    """Log odds per training SD of each feature."""
+    dropped: dict[str, str]
+    """Inputs that the final model could not use, each with its reason."""
+    threshold: float
+    cv: Metrics | None
+    external: Metrics | None
+
+
+class ModelResults(OutcomeResults):
+    """The primary outcome's results, with the other outcomes' under `outcomes`."""
+
+    steps: list[str]
+    """What was fitted, in order and in plain words."""
+    outcomes: dict[str, OutcomeResults]
+
+
+class SiteSummary(BaseModel):
+    role: str
+    """`train` or `validate`."""
+    found: int
+    included: int
+    excluded: dict[str, int]
+    """Patients by cause."""
+
+
+class Results(BaseModel):
+    name: str
+    plan_hash: str
+    version: str
+    synthetic: bool
+    outcome: str
+    """The primary outcome, in plain words."""
+    validation: str
+    """How `cv` was estimated, in plain words."""
+    min_cell: int
+    rounds: int
+    sites: dict[str, SiteSummary]
+    models: dict[str, ModelResults]
