@@ -1,0 +1,35 @@
+"""CSV files that are safe to open in a spreadsheet."""
+
+import csv
+import io
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+
+import numpy as np
+
+from fedmarker.errors import LocalError
+from fedmarker.files import write_atomically
+
+_FORMULA_STARTS = ("=", "+", "-", "@")
+
+
+def write_csv(path: Path, header: Sequence[str], rows: Iterable[Iterable[object]]) -> None:
+    """Replace `path` whole. Floats keep full precision, and None is an empty cell."""
+    text = io.StringIO()
+    writer = csv.writer(text)
+    writer.writerow(map(_cell, header))
+    writer.writerows(map(_cell, row) for row in rows)
+    try:
+        write_atomically(path, text.getvalue().encode())
+    except OSError as error:
+        raise LocalError(
+            "cannot_write", f"Cannot write {path}: {error.strerror}. Choose another place."
+        ) from error
+
+
+def _cell(value: object) -> object:
+    if isinstance(value, np.generic):
+        value = value.item()
+    if isinstance(value, str) and value.lstrip().startswith(_FORMULA_STARTS):
+        return "'" + value
+    return value

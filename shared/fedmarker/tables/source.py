@@ -1,0 +1,135 @@
+"""Where a site's patient table is, and the forms that `--data` takes."""
+
+from pathlib import Path
+
+import yaml
+from pydantic import BaseModel, ConfigDict, ValidationError
+
+from fedmarker.errors import LocalError
+from fedmarker.tables.grid import Grid, read_grid
+from fedmarker.tables.rows import name_key
+from fedmarker.tables.table import ID_COLUMN, PatientTable
+
+SITE_COLUMN = "site"
+_TABLE_NAMES = ("patients.csv", "patients.xlsx")
+
+
+class TableSource(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True)
+
+    path: Path
+    """A table; or a site's folder, whose table and site.yaml are looked up when it is read."""
+    site: str | None = None
+    """Keep only the rows whose `site` column has this value, in any letter case."""
+    columns: dict[str, str] = {}
+    """The study's name for a column, and this table's."""
+
+    def read(self) -> PatientTable:
+        grid, table = self._open()
+        rows = list(range(len(table)))
+        if self.site is not None:
+            sites = _sites(table)
+            rows = [row for row in rows if name_key(sites[row]) == name_key(self.site)]
+            if not rows:
+                raise LocalError(
+                    "missing_site",
+                    f"{table.path} has no patient of the site {self.site!r}. "
+                    f"Its sites are: {', '.join(sorted(set(sites)))}.",
+                )
+        for row in sorted(grid.overlong.intersection(rows)):
+            raise LocalError(
+                "row_too_long",
+                f"{table.path}, row {table.row_number(row)} has more cells than the header has "
+                "names. Name every column, and quote any value that holds the delimiter.",
+            )
+        if len(rows) < len(table):
+            table = table.take(rows)
+        _check_ids(table)
+        return table
+
+    def _open(self) -> tuple[Grid, PatientTable]:
+        path, columns = self.path, self.columns
+        if path.is_dir():
+            path, columns = _table_in(path), _mapping_in(path) | columns
+        id_column = next((v for k, v in columns.items() if name_key(k) == ID_COLUMN), ID_COLUMN)
+        grid = read_grid(path, id_column)
+        return grid, PatientTable(grid, columns)
+
+
+def find_sites(data: Path) -> dict[str | None, TableSource]:
+    """Each site's table by the site's name. A table with no `site` column has the key None."""
+    if data.is_dir() and not _tables_in(data):
+        folders = [path for path in sorted(data.iterdir()) if _tables_in(path)]
+        if not folders:
+            raise LocalError(
+                "missing_table",
+                f"Neither {data} nor a folder in it holds {' or '.join(_TABLE_NAMES)}. "
+                "Give a patient table, or a folder with one sub-folder per site.",
+            )
+        return {folder.name: TableSource(path=folder) for folder in folders}
+    _, table = TableSource(path=data)._open()
+    if table.find(SITE_COLUMN) is None:
+        return {None: TableSource(path=data)}
+    spellings: dict[str, str] = {}
+    for site in _sites(table):
+        spellings.setdefault(name_key(site), site)
+    return {site: TableSource(path=data, site=site) for site in spellings.values()}
+
+
+def _sites(table: PatientTable) -> list[str]:
+    sites = table.cells(SITE_COLUMN)
+    if "" in sites:
+        problem = "the site is empty. Fill it in, or delete the row."
+        raise table.fault("missing_site", sites.index(""), SITE_COLUMN, problem)
+    return sites
+
+
+def _check_ids(table: PatientTable) -> None:
+    first: dict[str, int] = {}
+    for row, patient in enumerate(table.ids):
+        if not patient:
+            problem = "the id is empty. Fill it in, or delete the row."
+            raise table.fault("missing_id", row, ID_COLUMN, problem)
+        if first.setdefault(patient, row) != row:
+            problem = (
+                f"patient {patient!r} is also in row {table.row_number(first[patient])}. "
+                "Keep one row per patient."
+            )
+            raise table.fault("duplicate_patient", row, ID_COLUMN, problem)
+
+
+def _tables_in(folder: Path) -> list[Path]:
+    try:
+        return sorted(path for path in folder.iterdir() if path.name.lower() in _TABLE_NAMES)
+    except (NotADirectoryError, FileNotFoundError, PermissionError):
+        return []
+
+
+def _table_in(folder: Path) -> Path:
+    tables = _tables_in(folder)
+    if len(tables) > 1:
+        names = " and ".join(path.name for path in tables)
+        raise LocalError("several_tables", f"{folder} holds {names}. Move one of them away.")
+    return tables[0] if tables else folder / _TABLE_NAMES[0]
+
+
+class _SiteFile(BaseModel):
+    model_config = ConfigDict(coerce_numbers_to_str=True)
+
+    columns: dict[str, str] | None = None
+
+
+def _mapping_in(folder: Path) -> dict[str, str]:
+    path = folder / "site.yaml"
+    if not path.exists():
+        return {}
+    try:
+        return _SiteFile.model_validate(yaml.safe_load(path.read_bytes()) or {}).columns or {}
+    except (OSError, yaml.YAMLError) as error:
+        raise LocalError("bad_site_file", f"Cannot read {path}: {error}") from error
+    except ValidationError as error:
+        raise LocalError(
+            "bad_site_file",
+            f"In {path}, `columns:` must map each of the study's names to the table's, "
+            "as in `columns: {age: Alter}`.",
+        ) from error
