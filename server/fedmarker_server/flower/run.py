@@ -1,0 +1,63 @@
+"""A Flower run in which the calling process is the ServerApp.
+
+Flower would start the app in a process of its own. Claiming the run's task instead keeps the study
+in the caller, with its progress bars, its errors and its Ctrl-C.
+"""
+
+import io
+import zipfile
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+
+from fedmarker.flower.channel import Channel, LinkError
+from fedmarker.flower.library import TASK_TOKEN_HEADER, TaskType, control_pb2, fab_pb2, runtime_pb2
+from fedmarker.flower.timing import heartbeats
+from fedmarker_server.flower.superlink import SuperLink
+
+# A run needs an app bundle. This one holds no code, and nothing loads what it names.
+MANIFEST = """
+[project]
+name = "fedmarker"
+version = "1.0.0"
+
+[tool.flwr.app]
+publisher = "fedmarker"
+components = { serverapp = "installed:server", clientapp = "installed:client" }
+"""
+
+
+@dataclass(frozen=True)
+class Run:
+    id: int
+    runtime: Channel
+
+    def beat(self) -> None:
+        request = runtime_pb2.SendTaskHeartbeatRequest()
+        self.runtime.call("send-task-heartbeat", request, runtime_pb2.SendTaskHeartbeatResponse)
+
+
+@contextmanager
+def open_run(link: SuperLink) -> Iterator[Run]:
+    """Leaving the block stops the run, and the SuperLink drops all its messages."""
+    bundle = io.BytesIO()
+    with zipfile.ZipFile(bundle, "w") as archive:
+        archive.writestr(zipfile.ZipInfo("pyproject.toml"), MANIFEST)
+    start = control_pb2.StartRunRequest(fab=fab_pb2.Fab(content=bundle.getvalue()))
+    link.control.call("start-run", start, control_pb2.StartRunResponse)
+    claim = Channel(link.client, "runtime").call(
+        "acquire-task",
+        runtime_pb2.AcquireTaskRequest(supported_task_types=[TaskType.SERVER_APP]),
+        runtime_pb2.AcquireTaskResponse,
+    )
+    runtime = Channel(link.client, "runtime", lambda: {TASK_TOKEN_HEADER: claim.token})
+    run = Run(claim.task.run_id, runtime)
+    try:
+        begin = runtime_pb2.PullTaskInputRequest()
+        runtime.call("pull-task-input", begin, runtime_pb2.PullTaskInputResponse)
+        with heartbeats(run.beat):
+            yield run
+    finally:
+        with suppress(LinkError):
+            stop = control_pb2.StopRunRequest(run_id=run.id)
+            link.control.call("stop-run", stop, control_pb2.StopRunResponse)
