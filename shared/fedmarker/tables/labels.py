@@ -56,8 +56,10 @@ def _by_name(
         [(known, code)] = codes.items()
         if known in (0.0, 1.0):
             codes[1.0 - float(known)] = 1 - code
-        elif len(others) == 1 and others.isdisjoint(_NO_RESULT) and known in meanings:
-            codes[others.pop()] = 1 - code
+        elif len(others) == 1 and others.isdisjoint(_NO_RESULT):
+            other = others.pop()
+            if not (isinstance(known, str) and other == code):  # "Positive" beside "Mutant"
+                codes[other] = 1 - code
     if "+" in cells and 0.0 in codes:
         codes.setdefault("-", codes[0.0])
     unclear = [row for row, m in enumerate(meanings) if m not in codes and m not in MISSING]

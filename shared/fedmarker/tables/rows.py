@@ -122,5 +122,10 @@ def _workbook_rows(path: Path, id_column: str) -> Iterator[Row]:
 
 
 def _as_text(cells: Iterable[object]) -> list[str]:
-    """A workbook keeps every number as a float, so the id 17 arrives as 17.0."""
-    return [repr(c).removesuffix(".0") if isinstance(c, float) else str(c) for c in cells]
+    return [_float_text(cell) if isinstance(cell, float) else str(cell) for cell in cells]
+
+
+def _float_text(value: float) -> str:
+    """A workbook keeps the id 17 as 17.0. A fourth decimal shows that 1.234 is not 1,234."""
+    text = repr(value).removesuffix(".0")
+    return text + "0" if text[-4:-3] == "." else text

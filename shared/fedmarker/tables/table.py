@@ -24,6 +24,11 @@ _NOT_FINITE = frozenset(
     {"-", "--", "\u2013", "\u2014", "none", "#div/0!", "#num!", "#value!"}
     | {sign + word for sign in ("", "+", "-") for word in ("inf", "infinity")}
 )
+_AS_NAN = {
+    spell(word): "nan"
+    for word in MISSING | _NOT_FINITE
+    for spell in (str.lower, str.upper, str.title)
+}
 
 
 class PatientTable:
@@ -103,11 +108,13 @@ class PatientTable:
         """The numbers, and by row the text of each cell that is neither a number nor missing."""
         cells = self._raw(column)
         packed = CELL_BREAK.join(cells)
-        marks = decimal_marks(packed)
-        if "_" not in packed and marks == {mark for mark in ".," if mark in packed}:
+        used = {mark for mark in ".," if mark in packed}
+        marks = used and (decimal_marks(packed) or self._grid.decimal_marks)
+        if marks == used and "_" not in packed:  # float() would take 1_2 for 12
             plain = packed.replace(",", ".").split(CELL_BREAK) if marks == {","} else cells
             with suppress(ValueError):
-                values = np.array([cell or "nan" for cell in plain], dtype=np.float64)
+                floats = map(float, map(_AS_NAN.get, plain, plain))
+                values = np.fromiter(floats, np.float64, len(plain))
                 return np.where(np.isfinite(values), values, np.nan), {}
 
         values, unreadable = np.full(len(self), np.nan), {}
@@ -133,8 +140,7 @@ class PatientTable:
         )
 
     def _decimal_mark(self, row: int, column: str, text: str, marks: set[str]) -> str:
-        """Settle 1,234 by the rest of its column, or else of the file."""
-        marks = marks or self._grid.decimal_marks
+        """Settle 1,234 by the `marks` that the rest of its column shows, or else the file."""
         if len(marks) == 1:
             return next(iter(marks))
         if "." in text and "," not in marks:
