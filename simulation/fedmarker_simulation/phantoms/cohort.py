@@ -1,0 +1,78 @@
+"""Hospitals of synthetic patients, written in the layout that `--data` takes."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import SimpleITK as sitk  # noqa: N813
+
+from fedmarker.console import progress
+from fedmarker.errors import FedmarkerError
+from fedmarker.tables.export import write_csv
+from fedmarker_simulation.phantoms.scanner import Scanner
+from fedmarker_simulation.phantoms.tumour import grow_tumour
+
+SEPARATION_SD = 1.5
+"""How far apart the classes' heterogeneity lies. Knowing it exactly would give an AUC of 0.86."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Hospital:
+    name: str
+    patients: int
+    prevalence: float
+    scanner: Scanner
+
+
+@dataclass(frozen=True, kw_only=True)
+class Patient:
+    patient_id: str
+    marker: bool
+    age: int
+    sex: str
+    image: sitk.Image
+    mask: sitk.Image
+
+
+def draw_patients(hospital: Hospital, *, seed: int) -> Iterator[Patient]:
+    """The marker shifts the tumour's texture, and the patient's age by three years."""
+    rng = np.random.default_rng([seed, *hospital.name.encode()])
+    markers = rng.permutation(hospital.patients) < round(hospital.prevalence * hospital.patients)
+    for number, marker in enumerate(markers.tolist(), start=1):
+        heterogeneity = rng.normal(SEPARATION_SD * (marker - 0.5))
+        tumour = grow_tumour(rng, heterogeneity=heterogeneity, pixel_mm=hospital.scanner.pixel_mm)
+        image, mask = hospital.scanner.scan(tumour, rng)
+        yield Patient(
+            patient_id=f"{hospital.name}-{number:03}",
+            marker=marker,
+            age=round(np.clip(rng.normal(61 + 3 * marker, 10), 25, 90)),
+            sex="male" if rng.random() < 0.65 else "female",
+            image=image,
+            mask=mask,
+        )
+
+
+def write_cohort(folder: Path, hospitals: Sequence[Hospital], *, seed: int) -> None:
+    """Write a sub-folder per hospital, with patients.csv and a NIfTI scan and mask per patient."""
+    with progress("Making phantoms", total=sum(h.patients for h in hospitals)) as advance:
+        for hospital in hospitals:
+            site = folder / hospital.name
+            rows = []
+            for patient in draw_patients(hospital, seed=seed):
+                image, mask = (f"{kind}/{patient.patient_id}.nii.gz" for kind in ("ct", "masks"))
+                _write_image(patient.image, site / image)
+                _write_image(patient.mask, site / mask)
+                marker = "positive" if patient.marker else "negative"
+                rows.append((patient.patient_id, image, mask, marker, patient.age, patient.sex))
+                advance()
+            header = ("patient_id", "image", "mask", "marker", "age", "sex")
+            write_csv(site / "patients.csv", header, rows)
+
+
+def _write_image(image: sitk.Image, path: Path) -> None:
+    path.parent.mkdir(parents=True, exist_ok=True)
+    try:
+        sitk.WriteImage(image, path)
+    except RuntimeError as error:
+        raise FedmarkerError(f"Cannot write {path}. Check the free disk space.") from error
