@@ -1,0 +1,27 @@
+"""Put the words, tables and figures together as one page."""
+
+from functools import partial
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+
+from fedmarker.study.results import Results
+from fedmarker_server.report import figures, wording
+from fedmarker_server.report.svg import inline_svg
+
+
+def render_report(results: Results) -> str:
+    """The whole report as HTML that loads nothing. The same results give the same text."""
+    templates = Environment(
+        loader=PackageLoader("fedmarker_server.report"),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    templates.globals.update(
+        wording=wording,
+        evaluations=figures.evaluations,
+        forest_plot=partial(inline_svg, figures.forest_plot),
+        roc_curve=partial(inline_svg, figures.roc_curve),
+    )
+    return templates.get_template("report.html").render(results=results)
