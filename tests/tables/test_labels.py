@@ -24,6 +24,7 @@ def labels(folder, cells, positive=None, negative=None, at_least=None):
         (["1", "2"], {"positive": 1, "negative": 2}, [1, 0]),
         (["<1%", "1-49%", ">=50", "0", "1", "Unknown"], {"at_least": 1}, [0, 1, 1, 0, 1, -1]),
         (["< 1 %", "1% \u2013 49%", "\u226550%", ">50", "49,5"], {"at_least": 50}, [0, 0, 1, 1, 0]),
+        (["\uff1c1\uff05", "1\uff5e49"], {"at_least": 1}, [0, 1]),
         (["0.2", "0.7"], {"at_least": 0.5}, [0, 1]),
     ],
 )

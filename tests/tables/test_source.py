@@ -23,6 +23,11 @@ def test_a_site_column_splits_a_table_and_other_sites_faults_do_not_matter(tmp_p
             sites["c"].read()
 
 
+def test_a_sites_name_is_one_however_its_accents_are_encoded(tmp_path):
+    table = read_text(tmp_path, "patient_id,site\n1,Zürich\n2,Zu\u0308rich\n", site="zürich")
+    assert table.ids == ("1", "2")
+
+
 def test_a_table_without_sites_has_the_key_none(tmp_path):
     sites = find_sites(write(tmp_path / "cohort.csv", "patient_id\na\n"))
     assert list(sites) == [None]

@@ -1,4 +1,5 @@
 import numpy as np
+import openpyxl
 import pandas as pd
 import pytest
 from hypothesis import given
@@ -47,7 +48,7 @@ def test_a_file_as_people_save_it_reads_like_the_clean_one(tmp_path, form):
 def test_a_workbook_reads_like_the_clean_file(tmp_path):
     cells = [[], [None, "Cohort"], [None, "patient_id", "size", "sex"], [None, "00123", 1.5, "f"]]
     cells += [[], [None, "0123", None, "m"], [None, "12E3", "1234,25"]]
-    path = write_workbook(tmp_path / "t.xlsx", notes=[["Read me"]], cohort=cells)
+    path = write_workbook(tmp_path / "t.xlsx", empty=[], notes=[["Read me"]], cohort=cells)
     table = TableSource(path=path).read()
     assert_is_clean(table)
     assert table.row_number(1) == 6
@@ -58,6 +59,14 @@ def test_a_workbooks_numbers_stay_what_they_are(tmp_path):
     table = TableSource(path=write_workbook(tmp_path / "t.xlsx", a=cells)).read()
     assert table.ids == ("17", "202401010001")
     assert table.numbers("x").tolist() == [1.234, 2.5]
+
+
+def test_a_merged_cell_counts_for_each_of_its_patients(tmp_path):
+    path = write_workbook(tmp_path / "t.xlsx", a=[[], ["patient_id", "x"], [1, "yes"], [2], [3]])
+    workbook = openpyxl.load_workbook(path)
+    workbook["a"].merge_cells("B3:B4")
+    workbook.save(path)
+    assert TableSource(path=path).read().texts("x") == ["yes", "yes", None]
 
 
 def test_of_several_sheets_of_patients_none_is_guessed(tmp_path):

@@ -2,6 +2,7 @@
 
 import math
 import re
+from unicodedata import normalize
 
 import numpy as np
 from numpy.typing import NDArray
@@ -94,7 +95,8 @@ def _by_cut_off(table: PatientTable, column: str, cut_off: float) -> NDArray[np.
 
 def _span(text: str) -> tuple[float, float] | None:
     """The least and the greatest value that `<1%`, `1-49%` or `>=50` allows."""
-    text = "".join(text.split()).replace("\u2264", "<=").replace("\u2265", ">=")
+    text = "".join(normalize("NFKC", text).split())
+    text = text.replace("\u2264", "<=").replace("\u2265", ">=")
     if match := _BOUND.fullmatch(text):
         if (bound := _end(match[2])) is None:
             return None

@@ -4,8 +4,9 @@ import csv
 from collections.abc import Iterable, Iterator
 from itertools import chain, islice
 from pathlib import Path
+from unicodedata import normalize
 
-from python_calamine import CalamineError, CalamineWorkbook, SheetVisibleEnum
+from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook, SheetVisibleEnum
 
 from fedmarker.errors import LocalError
 
@@ -17,12 +18,12 @@ MAX_CSV_MB = 4_000
 MAX_WORKBOOK_MB = 200
 SAVE_AS = "Save it as 'CSV UTF-8' or as an .xlsx workbook."
 _DELIMITERS = ",;\t|"
-_WORKBOOKS = {".xlsx", ".xlsm", ".xls", ".ods"}
+_WORKBOOKS = {".xlsx", ".xlsm", ".xls"}
 
 
 def name_key(name: str) -> str:
     """What two spellings of a name share: not letter case, stray spaces, or space for `_`."""
-    return "_".join(name.casefold().split())
+    return "_".join(normalize("NFKC", name).casefold().split())
 
 
 def read_rows(path: Path, id_column: str) -> Iterator[Row]:
@@ -103,7 +104,7 @@ def _workbook_rows(path: Path, id_column: str) -> Iterator[Row]:
     with CalamineWorkbook.from_path(path) as workbook:
         for about in workbook.sheets_metadata:
             if about.visible == SheetVisibleEnum.Visible:
-                sheet = workbook.get_sheet_by_name(about.name)
+                sheet = workbook.get_sheet_by_name(about.name, load_merged_cells=True)
                 top = sheet.to_python(skip_empty_area=False, nrows=HEADER_WITHIN_ROWS)
                 start = _header_index(map(_as_text, top), id_column)
                 if start is not None:
@@ -117,8 +118,16 @@ def _workbook_rows(path: Path, id_column: str) -> Iterator[Row]:
             f"{path} has patients on several sheets: {names}. Name the one to use 'patients'.",
         )
     sheet, start = sheets.get("patients") or next(iter(sheets.values()))
-    rows = enumerate(map(_as_text, sheet.to_python(skip_empty_area=False)), start=1)
-    yield from islice(rows, start, None)
+    yield from _sheet_rows(sheet, start)
+
+
+def _sheet_rows(sheet: CalamineSheet, header: int) -> Iterator[Row]:
+    rows = sheet.to_python(skip_empty_area=False)
+    for (top, left), (bottom, right) in sheet.merged_cell_ranges:
+        if top > header and left == right < len(rows[0]):  # one value shown for several patients
+            for row in rows[top + 1 : bottom + 1]:
+                row[left] = rows[top][left]
+    yield from enumerate(map(_as_text, rows[header:]), start=header + 1)
 
 
 def _as_text(cells: Iterable[object]) -> list[str]:
