@@ -1,0 +1,47 @@
+# Every target does its own set-up in $(VENV). It needs Python 3.11, and for the tests a C compiler.
+PYTHON ?= python3.11
+VENV ?= .venv
+
+BIN := $(VENV)/bin
+INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check -c constraints.txt
+RUN_READY := $(VENV)/.ready-to-run
+TEST_READY := $(VENV)/.ready-to-test
+
+.PHONY: demo test test-slow lint benchmarks
+.NOTPARALLEL:
+
+demo: $(RUN_READY)
+	$(BIN)/fedmarker demo
+
+test: $(TEST_READY)
+	$(BIN)/pytest -n 2
+
+test-slow: $(TEST_READY)
+	$(BIN)/pytest -n 2 -m slow
+
+lint: $(TEST_READY)
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+# A missed target fails the run, once the other scripts have had their turn.
+benchmarks: $(TEST_READY)
+	@failed=0; for script in $(wildcard benchmarks/*.py); do \
+		echo "$$script"; $(BIN)/python $$script || failed=1; \
+	done; exit $$failed
+
+$(RUN_READY): pyproject.toml constraints.txt
+	@echo "Setting up $(VENV). The first time takes a few minutes."
+	test -x $(BIN)/pip || $(PYTHON) -m venv $(VENV)
+	$(INSTALL) -e .
+	$(BIN)/python -m fedmarker.features.warm_up
+	touch $@
+
+# The tests' references install in no ordinary way: PyRadiomics builds against NumPy without
+# declaring it, and neuroHarmonize asks for NumPy 1 though it runs on 2.
+$(TEST_READY): $(RUN_READY)
+	$(INSTALL) -e '.[dev]' setuptools wheel
+	$(INSTALL) --no-build-isolation pyradiomics
+	$(INSTALL) --no-deps neuroHarmonize neuroCombat
+	touch $@
