@@ -38,12 +38,12 @@ class Run:
 
 
 @contextmanager
-def open_run(link: SuperLink) -> Iterator[Run]:
-    """Leaving the block stops the run, and the SuperLink drops all its messages."""
-    bundle = io.BytesIO()
-    with zipfile.ZipFile(bundle, "w") as archive:
-        archive.writestr(zipfile.ZipInfo("pyproject.toml"), MANIFEST)
-    start = control_pb2.StartRunRequest(fab=fab_pb2.Fab(content=bundle.getvalue()))
+def open_run(link: SuperLink, bundle: bytes | None = None) -> Iterator[Run]:
+    """Leaving the block stops the run, and the SuperLink drops all its messages.
+
+    Only stock SuperNodes need a `bundle`: it is the app that they download and run.
+    """
+    start = control_pb2.StartRunRequest(fab=fab_pb2.Fab(content=bundle or _empty_bundle()))
     link.control.call("start-run", start, control_pb2.StartRunResponse)
     claim = Channel(link.client, "runtime").call(
         "acquire-task",
@@ -61,3 +61,10 @@ def open_run(link: SuperLink) -> Iterator[Run]:
         with suppress(LinkError):
             stop = control_pb2.StopRunRequest(run_id=run.id)
             link.control.call("stop-run", stop, control_pb2.StopRunResponse)
+
+
+def _empty_bundle() -> bytes:
+    bundle = io.BytesIO()
+    with zipfile.ZipFile(bundle, "w") as archive:
+        archive.writestr(zipfile.ZipInfo("pyproject.toml"), MANIFEST)
+    return bundle.getvalue()

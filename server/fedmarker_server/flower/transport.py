@@ -44,7 +44,7 @@ class SiteError(FedmarkerError):
 
 
 class FlowerTransport:
-    """`nodes` gives each site's node id. `watch` is called in every wait; it may raise to end it."""
+    """`nodes` gives each site's node id. Every wait calls `watch`, which may raise to end it."""
 
     def __init__(self, run: Run, nodes: Mapping[str, int], watch: Callable[[], None]) -> None:
         self._run = run

@@ -40,7 +40,9 @@ def content_of(payload: bytes) -> RecordDict:
 
 def payload_of(message: Message) -> bytes:
     """Raises ValueError for a message that `content_of` did not fill."""
-    payload = message.content.config_records.get("fedmarker", ConfigRecord()).get("payload")
+    # Not through `config_records`: that view is a reference cycle, which keeps the payload alive.
+    record = message.content.get("fedmarker")
+    payload = record.get("payload") if isinstance(record, ConfigRecord) else None
     if not isinstance(payload, bytes):
         raise ValueError("The message holds no payload.")
     return payload
