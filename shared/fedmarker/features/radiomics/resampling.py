@@ -1,0 +1,112 @@
+"""Resample the surroundings of an ROI onto PyRadiomics' grid, with the values that ITK gives.
+
+The new axes are parallel to the old, so the cubic B-spline separates into three 1D passes over a
+crop, where ITK prefilters the whole scan and sums 64 terms for each voxel.
+"""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+import SimpleITK as sitk  # noqa: N813
+
+from fedmarker.errors import CaseError
+from fedmarker.features.radiomics.spline import interpolate_first_axis, lands_on_whole_number
+from fedmarker.imaging.masks import Box
+from fedmarker.imaging.reading import Case
+
+MAX_BOX_VOXELS = 2**27
+"""The ROI's box after resampling: a cube of 512 mm."""
+PAD = 5
+"""New voxels kept around the ROI, for the filters."""
+SPLINE_REACH = 26
+"""Voxels over which the prefilter's response falls to 1e-15."""
+_OUTSIDE = 255
+
+
+class Resampled(NamedTuple):
+    """Axes are z, y, x."""
+
+    image: np.ndarray
+    mask: np.ndarray
+    spacing: np.ndarray
+
+
+def resample(case: Case, spacing_mm: float) -> Resampled:
+    scan = sitk.GetArrayViewFromImage(case.image)
+    old = np.array(case.image.GetSpacing()[::-1])
+    new = np.where(np.array(case.roi.shape) == 1, old, spacing_mm)  # one slice stays one slice
+    start, stop = np.array([(side.start, side.stop) for side in case.box]).T
+    _require_bounded((stop - start) * old / new)
+    if np.allclose(old, new):
+        window = _window(start - PAD, stop + PAD)
+        mask = sitk.GetArrayFromImage(case.mask()[window[::-1]]).astype(bool)
+        return Resampled(_require_finite(scan[window]).copy(), mask, old)
+
+    # The new grid shares its outer corner with the whole scan, whatever part of it is computed.
+    ratio = old / new
+    first = np.maximum(np.floor((start - 0.5) * ratio - PAD), 0)
+    last = np.minimum(np.ceil((stop - 0.5) * ratio + PAD), np.ceil(scan.shape * ratio) - 1)
+    size = (last - first + 1).astype(int)
+    origin = 0.5 * (new - old) / old + first / ratio
+
+    itk = sitk.ResampleImageFilter()
+    itk.SetNumberOfThreads(1)
+    itk.SetNumberOfWorkUnits(1)
+    itk.SetSize(size[::-1].tolist())
+    itk.SetOutputSpacing(new[::-1].tolist())
+    itk.SetOutputDirection(case.image.GetDirection())
+    itk.SetOutputOrigin(case.image.TransformContinuousIndexToPhysicalPoint(origin[::-1].tolist()))
+    # New voxels often lie exactly between two old ones; only ITK breaks such ties as ITK does.
+    itk.SetInterpolator(sitk.sitkNearestNeighbor)
+    itk.SetDefaultPixelValue(_OUTSIDE)
+    labels = sitk.GetArrayFromImage(itk.Execute(case.mask()))
+    outside = labels == _OUTSIDE
+
+    window = _window(origin - SPLINE_REACH, origin + size / ratio + SPLINE_REACH)
+    values = np.array(_require_finite(scan[window]), np.float64, order="C")
+    for axis in range(3):
+        positions = origin[axis] - window[axis].start + np.arange(size[axis]) / ratio[axis]
+        values = interpolate_first_axis(values, positions)
+
+    if lands_on_whole_number(values, outside):
+        # Truncation and binning then hang on the last bit, which only ITK's own sums reproduce.
+        itk.SetInterpolator(sitk.sitkBSpline)
+        itk.SetDefaultPixelValue(0)
+        finite = scan.dtype.kind != "f" or np.isfinite(scan).all()
+        image = sitk.GetArrayFromImage(
+            itk.Execute(case.image if finite else case.image[window[::-1]])
+        )
+    else:
+        values[outside] = 0
+        if scan.dtype.kind != "f":  # ITK clamps to the pixel type, then truncates towards zero
+            values.clip(np.iinfo(scan.dtype).min, np.iinfo(scan.dtype).max, out=values)
+        image = values.astype(scan.dtype, copy=False)
+    return Resampled(image, labels == 1, new)
+
+
+def _window(start: np.ndarray, stop: np.ndarray) -> Box:
+    return tuple(
+        slice(max(math.floor(low), 0), math.ceil(high))
+        for low, high in zip(start, stop, strict=True)
+    )
+
+
+def _require_bounded(size: np.ndarray) -> None:
+    if (size + 2 * PAD).prod() > MAX_BOX_VOXELS:
+        raise CaseError(
+            "roi_too_large",
+            f"Resampled, the ROI's box would have {' x '.join(f'{n:.0f}' for n in size[::-1])} "
+            f"voxels, above the limit of {MAX_BOX_VOXELS:,}. Check that the spacing is in "
+            "millimetres and that the mask is 0 outside the ROI.",
+        )
+
+
+def _require_finite(voxels: np.ndarray) -> np.ndarray:
+    if voxels.dtype.kind == "f" and not np.isfinite(voxels).all():
+        raise CaseError(
+            "non_finite_voxels",
+            f"The scan has {np.count_nonzero(~np.isfinite(voxels))} NaN or infinite voxel(s) in or "
+            "near the ROI. Export the original scan, without masking.",
+        )
+    return voxels

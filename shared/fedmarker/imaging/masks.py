@@ -1,0 +1,137 @@
+"""From a file's labels to one binary ROI on the scan's grid."""
+
+import itertools
+from pathlib import Path
+
+import numpy as np
+import SimpleITK as sitk  # noqa: N813
+
+from fedmarker.errors import CaseError
+
+Box = tuple[slice, ...]
+"""Index ranges in array order: z, y, x."""
+
+MAX_LABELS = 255
+"""A mask with more distinct values than this is taken to be an image."""
+
+
+def bounding_box(voxels: np.ndarray) -> Box | None:
+    """The smallest box that holds every voxel that is not zero."""
+    box: list[slice] = []
+    for axis in range(voxels.ndim):
+        others = tuple(other for other in range(voxels.ndim) if other != axis)
+        hit = np.flatnonzero(voxels[tuple(box)].any(axis=others))
+        if not hit.size:
+            return None
+        box.append(slice(int(hit[0]), int(hit[-1]) + 1))
+    return tuple(box)
+
+
+def select_roi(labels: sitk.Image, roi: str | None, path: Path) -> sitk.Image:
+    """The chosen label as ones among zeros, cropped to its bounding box."""
+    voxels = sitk.GetArrayViewFromImage(labels)
+    box = bounding_box(voxels)
+    if box is None:
+        raise CaseError("empty_mask", f"The mask {path} is empty. Export the segmentation again.")
+    drawn = voxels[box]
+    chosen = drawn == _choose_label(drawn[drawn != 0], roi, path)
+    inner = bounding_box(chosen)
+    assert inner is not None
+    mask = sitk.GetImageFromArray(chosen[inner].astype(np.uint8))
+    corner = [outer.start + part.start for outer, part in zip(box, inner, strict=True)]
+    mask.SetOrigin(labels.TransformIndexToPhysicalPoint(corner[::-1]))
+    mask.SetSpacing(labels.GetSpacing())
+    mask.SetDirection(labels.GetDirection())
+    return mask
+
+
+def _choose_label(foreground: np.ndarray, roi: str | None, path: Path) -> np.generic:
+    values = foreground[:1] if (foreground == foreground[0]).all() else np.unique(foreground)
+    if not np.isfinite(values).all():
+        raise CaseError(
+            "non_finite_voxels",
+            f"The mask {path} holds NaN or infinite values. Save it with 0 as the background.",
+        )
+    if len(values) > 1 and (
+        values[0] < 0
+        or (values % 1).any()
+        or len(values) > MAX_LABELS
+        or (roi is None and len(values) > max(8, len(foreground) / 10))
+    ):
+        raise CaseError(
+            "mask_is_image",
+            f"The mask {path} holds {len(values)} values from {values[0]:g} to {values[-1]:g}, so "
+            "it looks like an image or a probability map. Give the segmentation: 0 outside the "
+            "ROI and one value inside.",
+        )
+    labels: dict[str, np.generic] = {f"{value:.10g}": value for value in values}
+    if roi is None and len(labels) == 1:
+        return next(iter(labels.values()))
+    if roi is None:
+        raise CaseError(
+            "several_labels",
+            f"The mask {path} holds the labels {', '.join(labels)}. Choose one with `roi`.",
+        )
+    label = labels.get(roi.strip().removesuffix(".0"))
+    if label is None:
+        raise CaseError(
+            "roi_not_found",
+            f"The mask {path} has no label {roi!r}. Set `roi` to one of: {', '.join(labels)}.",
+        )
+    return label
+
+
+def place_on_scan(roi: sitk.Image, scan: sitk.Image, path: Path) -> tuple[np.ndarray, Box]:
+    """Map a cropped ROI onto the scan's grid in physical space. Returns it with its box there."""
+    # Voxel centres decide, so a coarser mask of an ROI that touches the scan's edge still fits.
+    to_scan = _index_map(roi, scan)
+    drawn = sitk.GetArrayViewFromImage(roi)
+    size = np.array(scan.GetSize())
+    reach = _corners(roi) @ to_scan[:, :3].T + to_scan[:, 3]
+    if (reach < -0.5).any() or (reach > size - 0.5).any():
+        indices = np.argwhere(drawn)[:, ::-1] @ to_scan[:, :3].T + to_scan[:, 3]
+        if (indices < -0.5).any() or (indices > size - 0.5).any():
+            raise CaseError(
+                "mask_outside_scan",
+                f"The ROI of {path} spans {_extent(roi)}, but the scan spans {_extent(scan)}. "
+                "Check that the mask was drawn on this scan and was saved with its geometry.",
+            )
+    start = np.maximum(np.floor(reach.min(axis=0)), 0).astype(int)
+    stop = np.minimum(np.ceil(reach.max(axis=0)) + 1, size).astype(int)
+    window = scan[tuple(map(slice, start.tolist(), stop.tolist()))]
+    placed = sitk.GetArrayFromImage(
+        sitk.Resample(roi, window, sitk.Transform(), sitk.sitkNearestNeighbor)
+    ).astype(bool)
+    inner = bounding_box(placed)
+    if inner is None:
+        raise CaseError(
+            "roi_too_small",
+            f"The ROI of {path} has {drawn.sum()} voxel(s) and covers no voxel of the scan. "
+            "Draw it on the scan's own grid.",
+        )
+    offsets = start[::-1].tolist()
+    box = tuple(slice(s.start + at, s.stop + at) for s, at in zip(inner, offsets, strict=True))
+    return placed[inner], box
+
+
+def _index_map(source: sitk.Image, target: sitk.Image) -> np.ndarray:
+    """The 3 x 4 affine map from one grid's (x, y, z) indices to another's."""
+    return np.linalg.solve(_affine(target), _affine(source))[:3]
+
+
+def _affine(volume: sitk.Image) -> np.ndarray:
+    affine = np.eye(4)
+    affine[:3, :3] = np.reshape(volume.GetDirection(), (3, 3)) * volume.GetSpacing()
+    affine[:3, 3] = volume.GetOrigin()
+    return affine
+
+
+def _corners(volume: sitk.Image) -> np.ndarray:
+    return np.array(list(itertools.product(*((-0.5, n - 0.5) for n in volume.GetSize()))))
+
+
+def _extent(volume: sitk.Image) -> str:
+    affine = _affine(volume)
+    points = _corners(volume) @ affine[:3, :3].T + affine[:3, 3]
+    spans = zip("xyz", points.min(axis=0), points.max(axis=0), strict=True)
+    return ", ".join(f"{axis} {low:.1f} to {high:.1f}" for axis, low, high in spans) + " mm"

@@ -1,0 +1,35 @@
+"""One patient's scan and ROI, read and checked."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import SimpleITK as sitk  # noqa: N813
+
+from fedmarker.imaging.case import CaseFiles
+from fedmarker.imaging.masks import Box, place_on_scan, select_roi
+from fedmarker.imaging.volumes import read_volume
+
+
+@dataclass(frozen=True)
+class Case:
+    image: sitk.Image
+    """The whole scan, in the file's pixel type. Voxels may be NaN: check the part that you use."""
+    roi: np.ndarray
+    """True inside the ROI, over `box`."""
+    box: Box
+    """The ROI's bounding box in the scan's array: z, y, x."""
+
+    def mask(self) -> sitk.Image:
+        """The ROI as ones among zeros, on the scan's whole grid."""
+        mask = sitk.Image(self.image.GetSize(), sitk.sitkUInt8)
+        mask[self.box[::-1]] = sitk.GetImageFromArray(self.roi.astype(np.uint8))
+        mask.CopyInformation(self.image)
+        return mask
+
+
+def read_case(files: CaseFiles) -> Case:
+    """Raises CaseError, with the cause and the fix, when the files cannot be used."""
+    files.require_present()
+    roi = select_roi(read_volume(files.mask), files.roi, files.mask)
+    image = read_volume(files.image)
+    return Case(image, *place_on_scan(roi, image, files.mask))

@@ -1,0 +1,124 @@
+"""Read one NIfTI, NRRD or MHA file as a 3D volume, or say why it cannot be trusted."""
+
+import math
+import os
+import threading
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import SimpleITK as sitk  # noqa: N813
+from isal import igzip, isal_zlib
+from nibabel.nifti1 import Nifti1Image
+from nibabel.spatialimages import HeaderDataError
+
+from fedmarker.errors import CaseError
+
+MAX_VOXELS = 2**30
+"""512 x 512 x 4096, about twice a whole-body CT in thin slices."""
+MAX_SKEW = 5e-3
+"""The largest cosine between two axes that counts as rounding: 0.3 degrees."""
+
+_READERS = {
+    ".nii": "NiftiImageIO",
+    ".nii.gz": "NiftiImageIO",
+    ".nrrd": "NrrdImageIO",
+    ".mha": "MetaImageIO",
+}
+_DAMAGE = (RuntimeError, OSError, EOFError, ValueError, isal_zlib.error, HeaderDataError)
+_itk_io = threading.Lock()  # ITK's format libraries keep global state
+
+# ITK then squares up skewed NIfTI axes instead of refusing them; MAX_SKEW decides what may pass.
+os.environ["ITK_NIFTI_SFORM_PERMISSIVE"] = "1"
+sitk.ProcessObject.SetGlobalWarningDisplay(False)
+
+
+def read_volume(path: Path) -> sitk.Image:
+    suffix = next((suffix for suffix in _READERS if path.name.lower().endswith(suffix)), None)
+    if suffix is None:
+        raise CaseError(
+            "unsupported_format",
+            f"{path} is not in a supported format. Save it as one of {', '.join(_READERS)}.",
+        )
+    reader = sitk.ImageFileReader()
+    reader.SetImageIO(_READERS[suffix])
+    reader.SetFileName(str(path))
+    try:
+        with _itk_io:
+            reader.ReadImageInformation()
+        _check_header(path, reader)
+        if _READERS[suffix] == "NiftiImageIO":
+            return _read_nifti(path, reader)
+        _require_square_axes(path, np.reshape(reader.GetDirection(), (reader.GetDimension(), -1)))
+        if suffix == ".mha":
+            _verify_mha_checksum(path, math.prod(reader.GetSize()))
+        with _itk_io:
+            volume = reader.Execute()
+    except _DAMAGE as error:
+        raise CaseError(
+            "unreadable_file",
+            f"{path} is damaged, cut short or not a {suffix} file. Export or copy it again.",
+        ) from error
+    return volume if volume.GetDimension() == 3 else volume[:, :, :, 0]
+
+
+def _check_header(path: Path, header: sitk.ImageFileReader) -> None:
+    size = header.GetSize()
+    shown = " x ".join(map(str, size))
+    if math.prod(size) > MAX_VOXELS:
+        raise CaseError(
+            "volume_too_large",
+            f"{path} has {shown} voxels, above the limit of {MAX_VOXELS:,}. "
+            "Crop it to the region around the ROI.",
+        )
+    if len(size) < 3 or size[3:] not in ((), (1,)) or header.GetNumberOfComponents() != 1:
+        raise CaseError(
+            "not_a_volume",
+            f"{path} has {shown} voxels of {header.GetNumberOfComponents()} value(s) each. "
+            "Save one 3D volume with one value per voxel: a single phase, channel or layer.",
+        )
+
+
+def _require_square_axes(path: Path, axes: np.ndarray) -> None:
+    unit = axes / np.linalg.norm(axes, axis=0)
+    skew = np.abs(unit.T @ unit - np.eye(len(unit))).max()
+    if not skew <= MAX_SKEW:
+        raise CaseError(
+            "sheared_grid",
+            f"The axes of {path} are {math.degrees(math.asin(min(skew, 1))):.1f} degrees off "
+            "square, as after a gantry tilt. Resample the image and the mask to a square grid.",
+        )
+
+
+def _read_nifti(path: Path, header: sitk.ImageFileReader) -> sitk.Image:
+    """ITK's geometry and pixel type, around nibabel's voxels.
+
+    ITK's own reader silently puts zeros in place of NaN and of the missing end of a file.
+    """
+    opener: Any = igzip.open if path.suffix.lower() == ".gz" else open
+    with opener(path, "rb") as stream:
+        nifti = Nifti1Image.from_stream(stream)
+        stored: Any = nifti.dataobj
+        voxels = stored.get_unscaled().reshape(header.GetSize()[:3], order="F").T
+        stream.read(1)  # gzip verifies its checksum on reaching the end
+    _require_square_axes(path, np.asarray(nifti.affine)[:3, :3])
+    pixel_type = voxels.dtype.newbyteorder("=")
+    if (stored.slope, stored.inter) != (1, 0):
+        voxels = voxels * np.float64(stored.slope) + np.float64(stored.inter)
+        pixel_type = np.float64 if pixel_type == np.float64 else np.float32
+    volume = sitk.GetImageFromArray(voxels.astype(pixel_type, copy=False), isVector=False)
+    volume.SetSpacing(header.GetSpacing()[:3])
+    volume.SetOrigin(header.GetOrigin()[:3])
+    direction = np.reshape(header.GetDirection(), (header.GetDimension(), -1))
+    volume.SetDirection(direction[:3, :3].ravel().tolist())
+    return volume
+
+
+def _verify_mha_checksum(path: Path, voxel_count: int) -> None:
+    """ITK returns garbage, without an error, when an MHA file's compressed data are damaged."""
+    header, _, rest = path.read_bytes().partition(b"ElementDataFile")
+    if b"compresseddata=true" in header.lower().replace(b" ", b""):
+        stream = isal_zlib.decompressobj()
+        stream.decompress(rest.partition(b"\n")[2], 8 * voxel_count + 1)
+        if not stream.eof:
+            raise EOFError
