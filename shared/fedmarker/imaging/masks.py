@@ -98,10 +98,8 @@ def place_on_scan(roi: sitk.Image, scan: sitk.Image, path: Path) -> tuple[np.nda
             )
     start = np.maximum(np.floor(reach.min(axis=0)), 0).astype(int)
     stop = np.minimum(np.ceil(reach.max(axis=0)) + 1, size).astype(int)
-    window = scan[tuple(map(slice, start.tolist(), stop.tolist()))]
-    placed = sitk.GetArrayFromImage(
-        sitk.Resample(roi, window, sitk.Transform(), sitk.sitkNearestNeighbor)
-    ).astype(bool)
+    itk = resampler(scan, start, stop - start, np.array(scan.GetSpacing()))
+    placed = sitk.GetArrayFromImage(itk.Execute(roi)).astype(bool)
     inner = bounding_box(placed)
     if inner is None:
         raise CaseError(
@@ -112,6 +110,24 @@ def place_on_scan(roi: sitk.Image, scan: sitk.Image, path: Path) -> tuple[np.nda
     offsets = start[::-1].tolist()
     box = tuple(slice(s.start + at, s.stop + at) for s, at in zip(inner, offsets, strict=True))
     return placed[inner], box
+
+
+def resampler(
+    scan: sitk.Image, origin: np.ndarray, size: np.ndarray, spacing: np.ndarray
+) -> sitk.ResampleImageFilter:
+    """Nearest neighbours, on one thread, onto a grid that is parallel to the scan's.
+
+    Axes are x, y, z, and `origin` is an index into the scan.
+    """
+    itk = sitk.ResampleImageFilter()
+    itk.SetNumberOfThreads(1)
+    itk.SetNumberOfWorkUnits(1)
+    itk.SetInterpolator(sitk.sitkNearestNeighbor)
+    itk.SetSize(size.tolist())
+    itk.SetOutputSpacing(spacing.tolist())
+    itk.SetOutputDirection(scan.GetDirection())
+    itk.SetOutputOrigin(scan.TransformContinuousIndexToPhysicalPoint(origin.astype(float).tolist()))
+    return itk
 
 
 def _index_map(source: sitk.Image, target: sitk.Image) -> np.ndarray:

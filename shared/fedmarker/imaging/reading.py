@@ -21,8 +21,9 @@ class Case:
 
     def mask(self) -> sitk.Image:
         """The ROI as ones among zeros, on the scan's whole grid."""
-        mask = sitk.Image(self.image.GetSize(), sitk.sitkUInt8)
-        mask[self.box[::-1]] = sitk.GetImageFromArray(self.roi.astype(np.uint8))
+        voxels = np.zeros(self.image.GetSize()[::-1], np.uint8)
+        voxels[self.box] = self.roi
+        mask = sitk.GetImageFromArray(voxels)
         mask.CopyInformation(self.image)
         return mask
 

@@ -6,6 +6,7 @@ import numpy as np
 
 from fedmarker.features.radiomics.jit import kernel
 from fedmarker.features.radiomics.levels import Levels
+from fedmarker.features.radiomics.matrices import count_pairs
 from fedmarker.features.radiomics.spectrum import maximal_correlation
 
 EPSILON = float(np.spacing(1))
@@ -15,7 +16,8 @@ _IMC2, _MCC = 14, 19
 def glcm_features(levels: Levels) -> np.ndarray:
     rows = []
     for step in levels.layout.steps:
-        joint, marginal, greys = _pairs(levels.ranks, levels.layout.voxels, step, levels.greys)
+        counts = count_pairs(levels.ranks, levels.layout.voxels, step, len(levels.greys))
+        joint, marginal, greys = _probabilities(counts, levels.greys)
         if len(greys):
             row = _statistics(joint, marginal, greys, int(levels.greys[-1]))
             row[_MCC] = maximal_correlation(joint, marginal) if len(levels.greys) > 1 else 1
@@ -32,15 +34,10 @@ def glcm_features(levels: Levels) -> np.ndarray:
 
 
 @kernel
-def _pairs(
-    ranks: np.ndarray, voxels: np.ndarray, step: int, greys: np.ndarray
+def _probabilities(
+    counts: np.ndarray, greys: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Joint and marginal probabilities, over the grey levels that take part in a pair."""
-    side = np.uint64(len(greys) + 1)
-    flat = np.zeros(side * side, np.uint32)
-    for place in voxels:
-        flat[ranks[place] * side + ranks[np.uint64(place + step)]] += 1
-    counts = flat.reshape(len(greys) + 1, len(greys) + 1)
     used = np.empty(len(greys), np.uint64)
     n = total = 0
     for i in range(1, len(counts)):

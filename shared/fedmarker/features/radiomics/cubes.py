@@ -2,9 +2,9 @@
 
 1. A pattern that holds the corner (z, y, x) = (1, 1, 0) is its complement, turned inside out.
 2. On each face, the contour cuts off every stretch of adjacent inside corners.
-3. The contours join into loops. Each loop gets the triangulation of largest area that lays no new
-   edge in a face of the cube.
-4. Among those, the one whose enclosed volume is the median.
+3. The contours join into loops, which are triangulated without laying a new edge in a face.
+4. A loop of seven becomes the fan of smallest area. Any other loop takes the largest area, and
+   among equals the median volume.
 
 They give PyRadiomics' areas and volumes for all 256 patterns, and a test holds that.
 """
@@ -71,12 +71,11 @@ def _loops(inside: set[Point]) -> Iterator[tuple[Point, ...]]:
 
 @functools.cache
 def _triangulate(loop: tuple[Point, ...]) -> list[Triangle]:
-    options = [
-        (round(sum(math.hypot(*_normal(triangle)) for triangle in option), 9), option)
-        for option in _triangulations(loop)
-    ]
-    largest = max(area for area, _ in options)
-    best = sorted((option for area, option in options if area == largest), key=_volume)
+    options = list(_triangulations(loop))
+    if len(loop) == 7:
+        return min((fan for fan in options if set(fan[0]).intersection(*fan)), key=_area)
+    largest = max(map(_area, options))
+    best = sorted((option for option in options if _area(option) == largest), key=_volume)
     return best[len(best) // 2]
 
 
@@ -98,6 +97,10 @@ def _share_a_face(a: Point, b: Point) -> bool:
 def _normal(triangle: Triangle) -> Point:
     u, v = ([q - p for p, q in zip(triangle[0], end, strict=True)] for end in triangle[1:])
     return tuple(u[k - 2] * v[k - 1] - u[k - 1] * v[k - 2] for k in range(3))
+
+
+def _area(triangles: list[Triangle]) -> float:
+    return round(sum(math.hypot(*_normal(triangle)) for triangle in triangles), 9)
 
 
 def _volume(triangles: list[Triangle]) -> int:

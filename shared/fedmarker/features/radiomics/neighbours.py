@@ -49,11 +49,13 @@ def _sweep(
         for d in range(len(steps)):
             back, ahead, bit = grey[begin - steps[d] :], grey[begin + steps[d] :], np.uint16(1 << d)
             for k in range(count):
-                bits[k] |= bit if back[k] == here[k] else np.uint16(0)
+                bits[k] |= np.uint16(bit * (back[k] == here[k]))
+            for k in range(count):
                 same[k] += np.uint16(back[k] == here[k]) + np.uint16(ahead[k] == here[k])
             for k in range(count):
                 present[k] += np.uint16(back[k] != 0) + np.uint16(ahead[k] != 0)
-                total[k] += back[k] + ahead[k]
+            for k in range(count):
+                total[k] += np.uint16(back[k] + ahead[k])
     return earlier_equal, equal, inside, grey_sum
 
 

@@ -12,7 +12,7 @@ import SimpleITK as sitk  # noqa: N813
 
 from fedmarker.errors import CaseError
 from fedmarker.features.radiomics.spline import interpolate_first_axis, lands_on_whole_number
-from fedmarker.imaging.masks import Box
+from fedmarker.imaging.masks import Box, resampler
 from fedmarker.imaging.reading import Case
 
 MAX_BOX_VOXELS = 2**27
@@ -40,7 +40,7 @@ def resample(case: Case, spacing_mm: float) -> Resampled:
     _require_bounded((stop - start) * old / new)
     if np.allclose(old, new):
         window = _window(start - PAD, stop + PAD)
-        mask = sitk.GetArrayFromImage(case.mask()[window[::-1]]).astype(bool)
+        mask = sitk.GetArrayFromImage(case.mask())[window].astype(bool)
         return Resampled(_require_finite(scan[window]).copy(), mask, old)
 
     # The new grid shares its outer corner with the whole scan, whatever part of it is computed.
@@ -50,15 +50,8 @@ def resample(case: Case, spacing_mm: float) -> Resampled:
     size = (last - first + 1).astype(int)
     origin = 0.5 * (new - old) / old + first / ratio
 
-    itk = sitk.ResampleImageFilter()
-    itk.SetNumberOfThreads(1)
-    itk.SetNumberOfWorkUnits(1)
-    itk.SetSize(size[::-1].tolist())
-    itk.SetOutputSpacing(new[::-1].tolist())
-    itk.SetOutputDirection(case.image.GetDirection())
-    itk.SetOutputOrigin(case.image.TransformContinuousIndexToPhysicalPoint(origin[::-1].tolist()))
     # New voxels often lie exactly between two old ones; only ITK breaks such ties as ITK does.
-    itk.SetInterpolator(sitk.sitkNearestNeighbor)
+    itk = resampler(case.image, origin[::-1], size[::-1], new[::-1])
     itk.SetDefaultPixelValue(_OUTSIDE)
     labels = sitk.GetArrayFromImage(itk.Execute(case.mask()))
     outside = labels == _OUTSIDE
@@ -71,18 +64,16 @@ def resample(case: Case, spacing_mm: float) -> Resampled:
 
     if lands_on_whole_number(values, outside):
         # Truncation and binning then hang on the last bit, which only ITK's own sums reproduce.
-        itk.SetInterpolator(sitk.sitkBSpline)
-        itk.SetDefaultPixelValue(0)
-        finite = scan.dtype.kind != "f" or np.isfinite(scan).all()
-        image = sitk.GetArrayFromImage(
-            itk.Execute(case.image if finite else case.image[window[::-1]])
-        )
-    else:
-        values[outside] = 0
-        if scan.dtype.kind != "f":  # ITK clamps to the pixel type, then truncates towards zero
-            values.clip(np.iinfo(scan.dtype).min, np.iinfo(scan.dtype).max, out=values)
-        image = values.astype(scan.dtype, copy=False)
-    return Resampled(image, labels == 1, new)
+        # But ITK reads beyond its buffer on an axis of two voxels, and cannot skip distant NaNs.
+        if 2 not in scan.shape and (scan.dtype.kind != "f" or np.isfinite(scan).all()):
+            itk.SetInterpolator(sitk.sitkBSpline)
+            itk.SetDefaultPixelValue(0)
+            return Resampled(sitk.GetArrayFromImage(itk.Execute(case.image)), labels == 1, new)
+        values = values.round(8)
+    values[outside] = 0
+    if scan.dtype.kind != "f":  # ITK clamps to the pixel type, then truncates towards zero
+        values.clip(np.iinfo(scan.dtype).min, np.iinfo(scan.dtype).max, out=values)
+    return Resampled(values.astype(scan.dtype, copy=False), labels == 1, new)
 
 
 def _window(start: np.ndarray, stop: np.ndarray) -> Box:

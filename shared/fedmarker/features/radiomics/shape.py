@@ -104,7 +104,15 @@ def _widest(points: np.ndarray, group_ends: np.ndarray) -> float:
     widest = 0.0
     for i in range(len(group_ends)):
         z, y, x = points[0, i:], points[1, i:], points[2, i:]
-        for j in range(group_ends[i] - i):
-            square = (z[j] - z[0]) ** 2 + (y[j] - y[0]) ** 2 + (x[j] - x[0]) ** 2
-            widest = square if square > widest else widest
+        wider = 0
+        for j in range(group_ends[i] - i):  # a count runs in SIMD, where a maximum does not
+            wider += _square_to_first(z, y, x, j) > widest
+        for j in range(group_ends[i] - i if wider else 0):
+            widest = max(widest, _square_to_first(z, y, x, j))
     return math.sqrt(widest)
+
+
+@simd_kernel
+def _square_to_first(z: np.ndarray, y: np.ndarray, x: np.ndarray, j: int) -> float:
+    square: float = (z[j] - z[0]) ** 2 + (y[j] - y[0]) ** 2 + (x[j] - x[0]) ** 2
+    return square

@@ -9,6 +9,7 @@ import numpy as np
 
 from fedmarker.features.radiomics.jit import kernel
 from fedmarker.features.radiomics.levels import Levels
+from fedmarker.features.radiomics.matrices import count_dependence, count_runs
 from fedmarker.features.radiomics.neighbours import Neighbours
 from fedmarker.features.radiomics.zones import count_zones
 
@@ -34,54 +35,22 @@ _GLSZM = _pick(
 
 
 def gldm_features(levels: Levels, neighbours: Neighbours) -> np.ndarray:
-    table = _count_dependence(
+    table = count_dependence(
         levels.ranks, levels.layout.voxels, neighbours.equal, len(levels.greys)
     )
-    return _statistics(table, levels.greys, np.arange(1.0, table.shape[2] + 1)).take(_GLDM)
+    return _statistics(table[None], levels.greys, np.arange(1.0, table.shape[1] + 1)).take(_GLDM)
 
 
 def glrlm_features(levels: Levels) -> np.ndarray:
     layout = levels.layout
     steps = layout.steps[layout.has_runs]
-    tables = _count_runs(levels.ranks, layout.voxels, steps, len(levels.greys), layout.longest_side)
+    tables = count_runs(levels.ranks, layout.voxels, steps, len(levels.greys), layout.longest_side)
     return _statistics(tables, levels.greys, np.arange(1.0, tables.shape[2] + 1)).take(_GLRLM)
 
 
 def glszm_features(levels: Levels, neighbours: Neighbours) -> np.ndarray:
     table, sizes = count_zones(levels, neighbours)
     return _statistics(table, levels.greys, sizes).take(_GLSZM)
-
-
-@kernel
-def _count_dependence(
-    ranks: np.ndarray, voxels: np.ndarray, equal: np.ndarray, levels: int
-) -> np.ndarray:
-    table = np.zeros((1, levels, 27), np.uint32)
-    for place in voxels:
-        table[0, np.uint64(ranks[place] - 1), equal[place]] += 1
-    return table
-
-
-@kernel
-def _count_runs(
-    ranks: np.ndarray, voxels: np.ndarray, steps: np.ndarray, levels: int, longest: int
-) -> np.ndarray:
-    """Count each voxel by its position in its run, without a branch; then take differences."""
-    tables = np.zeros((len(steps), levels, longest), np.uint32)
-    position = np.zeros(len(ranks), np.uint32)
-    for d in range(len(steps)):
-        table, step = tables[d], steps[d]
-        for place in voxels:
-            back, rank = np.uint64(place - step), ranks[place]
-            along = np.uint32((position[back] + 1) * (ranks[back] == rank))
-            position[place] = along
-            table[np.uint64(rank - 1), along] += 1
-        for level in range(levels):
-            for length in range(longest - 1):
-                if not table[level, length]:
-                    break
-                table[level, length] -= table[level, length + 1]
-    return tables
 
 
 @kernel
