@@ -5,6 +5,7 @@ for every message.
 """
 
 import logging
+import time
 from collections.abc import Callable
 from http import HTTPStatus
 from typing import NoReturn
@@ -37,20 +38,24 @@ def client_app(handle: Callable[[bytes], bytes]) -> ClientApp:
 def serve(client: httpx.Client, key: NodeKey, app: ClientApp) -> NoReturn:
     """Answer requests, run after run. Raises `LinkError` when the SuperLink is lost or refuses."""
     with online(client, key) as fleet:
+        busy_s = 0.0
         while True:
             try:
-                _answer_next(fleet, app)
+                busy_s = _answer_next(fleet, app, busy_s)
             except LinkError as error:
                 if error.status not in RUN_ENDED:
                     raise
                 log.warning("A request was dropped: %s", error)
 
 
-def _answer_next(fleet: Fleet, app: ClientApp) -> None:
-    for _ in polls(longest_pause_s=IDLE_PAUSE_S):
+def _answer_next(fleet: Fleet, app: ClientApp, busy_s: float) -> float:
+    """Return the seconds it took. After a long request, the other sites need a while too."""
+    for _ in polls(longest_pause_s=IDLE_PAUSE_S, waited_s=busy_s):
+        start = time.monotonic()
         if (request := fleet.receive()) is not None:
             fleet.send(_reply(app, request))
-            return
+            break
+    return time.monotonic() - start
 
 
 def _reply(app: ClientApp, request: Message) -> Message:

@@ -9,6 +9,7 @@ A large payload goes as chunks named by their hash. The receiver fetches the fir
 are still on their way, and a payload for many sites is uploaded and held once.
 """
 
+import io
 import secrets
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
@@ -29,6 +30,7 @@ from fedmarker.flower.timing import polls
 
 INLINE_BYTES = 1 << 20
 CHUNK_BYTES = 4 << 20
+CHUNK_WAIT_S = 0.3  # a chunk takes a while: early polls would only slow its upload
 MESSAGE_TYPE = "query"
 
 Chunks = Sequence[tuple[str, ArrayChunk]]
@@ -106,7 +108,8 @@ class ObjectStore:
 
     def download(self, tree: message_pb2.ObjectTree, watch: Callable[[], None]) -> bytes:
         """Join a large payload and free it. `watch` may raise to end the wait for a chunk."""
-        payload = b"".join(self._chunk(child.object_id, watch) for child in tree.children)
+        payload = io.BytesIO()
+        payload.writelines(self._chunk(child.object_id, watch) for child in tree.children)
         self.channel.call(
             "confirm-message-received",
             message_pb2.ConfirmMessageReceivedRequest(
@@ -114,11 +117,11 @@ class ObjectStore:
             ),
             message_pb2.ConfirmMessageReceivedResponse,
         )
-        return payload
+        return payload.getvalue()
 
     def _chunk(self, name: str, watch: Callable[[], None]) -> memoryview:
         request = message_pb2.PullObjectRequest(node=self.node, run_id=self.run_id, object_id=name)
-        for _ in polls(longest_pause_s=0.2):
+        for _ in polls(longest_pause_s=0.2, waited_s=CHUNK_WAIT_S):
             answer = self.channel.call("pull-object", request, message_pb2.PullObjectResponse)
             if answer.object_available:
                 return ArrayChunk.inflate(answer.object_content).data

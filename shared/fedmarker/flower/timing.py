@@ -12,13 +12,13 @@ PAUSE_SHARE = 0.1
 HEARTBEAT_S = 10
 
 
-def polls(*, longest_pause_s: float) -> Iterator[float]:
-    """Yield the seconds waited so far, at once and then ever more rarely.
+def polls(*, longest_pause_s: float, waited_s: float = 0.0) -> Iterator[float]:
+    """Yield the seconds waited so far, from `waited_s` on: at once, and then ever more rarely.
 
     A pause is a small share of the wait, so that polling adds little to a round of any length. It
     is never shorter than the last poll took, so that many sites ease off a busy SuperLink.
     """
-    start = time.monotonic()
+    start = time.monotonic() - waited_s
     while True:
         before = time.monotonic()
         yield before - start
