@@ -1,0 +1,77 @@
+"""`fedmarker predict`."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Argument, Option
+
+from fedmarker.errors import FedmarkerError
+
+if TYPE_CHECKING:
+    from fedmarker.imaging.case import CaseFiles
+    from fedmarker.study.model_file import ModelFile
+
+
+def predict(
+    model: Annotated[Path, Argument(help="A .fedmarker file from a run's models folder.")],
+    data: Annotated[Path | None, Option(help="A patient table, or a folder of sites.")] = None,
+    out: Annotated[Path | None, Option(help="The CSV file to write the scores to.")] = None,
+    image: Annotated[Path | None, Option(help="One patient's scan.")] = None,
+    mask: Annotated[Path | None, Option(help="Its tumour mask.")] = None,
+    roi: Annotated[str | None, Option(help="The label to use in a mask with several.")] = None,
+    site: Annotated[str | None, Option(help="The site that the patients are from.")] = None,
+    site_dir: Annotated[
+        Path, Option(help="The folder of a site that validated the model.")
+    ] = Path(),
+) -> None:
+    """Score patients with a trained model, offline."""
+    from fedmarker.files import default_cache
+    from fedmarker.imaging.case import CaseFiles
+    from fedmarker.study.model_file import ModelFile
+    from fedmarker.tables.export import write_csv
+    from fedmarker_client.prediction import score_tables
+
+    loaded = ModelFile.read(model)
+    # A simulation keeps its sites' folders beside its models.
+    homes = [site_dir, *sorted(model.resolve().parent.parent.glob("sites/*"))]
+    header = ["patient_id", "score", *(f"score_{p.view.outcome}" for p in loaded.predictors[1:])]
+    if data and out and not image and not mask:
+        if out.exists() and out.samefile(data):
+            raise FedmarkerError("--out is the patient table itself. Name another file.")
+        scored = score_tables(loaded, data, site=site, homes=homes, cache=default_cache())
+        write_csv(out, header, [[patient, *scores] for patient, scores in scored])
+    elif image and mask and not data:
+        scores = _score_case(loaded, CaseFiles(image, mask, roi), site, homes)
+        for name, value in zip(header[1:], scores, strict=True):
+            print(f"{name}: {value}")
+        if out:
+            write_csv(out, header, [[image.name, *scores]])
+    else:
+        raise FedmarkerError("Give either --data and --out, or --image and --mask.")
+
+
+def _score_case(
+    model: "ModelFile", files: "CaseFiles", site: str | None, homes: list[Path]
+) -> list[float]:
+    import numpy as np
+
+    from fedmarker.errors import CaseError
+    from fedmarker.features.cohort import extract_cohort
+    from fedmarker.files import default_cache
+    from fedmarker.methods.view import Frame
+    from fedmarker_client.prediction import UNKNOWN_SITE, score
+
+    layout = model.predictors[0].view.layout
+    if layout.table_columns() or not layout.radiomics:
+        raise FedmarkerError(
+            f"This model also needs the columns {', '.join(layout.table_columns())}. "
+            "Put the patient in a table and give it as --data."
+        )
+    (features,) = extract_cohort(
+        [files], layout.radiomics, cache=default_cache(), description="Radiomics"
+    )
+    if isinstance(features, CaseError):
+        raise features
+    frame = Frame.unlabelled(features[None], np.array([site or UNKNOWN_SITE]))
+    scores: list[float] = score(model, frame, homes)[0].tolist()
+    return scores

@@ -1,0 +1,105 @@
+"""Score patients with a model file, offline."""
+
+from collections.abc import Iterable, Sequence
+from functools import reduce
+from pathlib import Path
+
+import numpy as np
+
+from fedmarker.console import note
+from fedmarker.errors import FedmarkerError
+from fedmarker.federation.wire import decode
+from fedmarker.methods.adaptation import (
+    BatchEffects,
+    adaptation_name,
+    split_at_combat,
+    with_effects,
+)
+from fedmarker.methods.view import Floats, Frame, Layout, View
+from fedmarker.study.model_file import ModelFile
+from fedmarker.study.patients import Patients
+from fedmarker.tables.source import find_sites
+from fedmarker_client.cohort import prepare_patients
+from fedmarker_client.home import SiteHome
+
+UNKNOWN_SITE = "unknown"
+
+Scored = list[tuple[str, list[float | None]]]
+"""Each patient's id, and a score for each outcome."""
+
+
+def score_tables(
+    model: ModelFile, data: Path, *, site: str | None, homes: Sequence[Path], cache: Path
+) -> Scored:
+    """An excluded patient's scores are None. `site` names a table's site, or picks one of many."""
+    sources = find_sites(data)
+    if site and None not in sources:
+        sources = {
+            name: s for name, s in sources.items() if str(name).casefold() == site.casefold()
+        }
+        if not sources:
+            raise FedmarkerError(f"{data} has no site {site!r}. Correct --site, or leave it out.")
+    layout = model.predictors[0].view.layout
+    sets = [layout.radiomics] if layout.radiomics else []
+    scored: Scored = []
+    for name, source in sources.items():
+        table = source.read()
+        patients = prepare_patients(name or site or UNKNOWN_SITE, table, sets, cache=cache)
+        for patient, error in patients.excluded.items():
+            note(f"Patient {patient} has no score: {error}")
+        _note_new_levels(patients, layout)
+        scores = score(model, patients.frame(layout), homes).tolist()
+        found = dict(zip(patients.table.ids, scores, strict=True))
+        scored += [(i, found.get(i, [None] * len(model.predictors))) for i in table.ids]
+    return scored
+
+
+def score(model: ModelFile, frame: Frame, homes: Sequence[Path]) -> Floats:
+    """Patients x outcomes. `homes` are site folders that may keep their own ComBat parameters."""
+    scores = []
+    for index, predictor in enumerate(model.predictors):
+        view = _with_kept_effects(predictor.view, homes)
+        spelled = _respell_batches(frame, view)
+        if index == 0:
+            _note_harmonization(spelled, view)
+        scores.append(reduce(Frame.after, view.steps, spelled).values[:, 0])
+    return np.column_stack(scores)
+
+
+def _with_kept_effects(view: View, homes: Iterable[Path]) -> View:
+    name = adaptation_name(view)
+    for path in (SiteHome(home).kept / name for home in homes):
+        if path.exists():
+            view = with_effects(view, decode(path.read_bytes(), BatchEffects).effects)
+    return view
+
+
+def _respell_batches(frame: Frame, view: View) -> Frame:
+    parts = split_at_combat(view)
+    known = {batch.casefold(): batch for batch in parts[1].known} if parts else {}
+    batches = [known.get(batch.casefold(), batch) for batch in frame.batches]
+    return Frame.unlabelled(frame.values, np.array(batches, np.str_))
+
+
+def _note_harmonization(frame: Frame, view: View) -> None:
+    if not (parts := split_at_combat(view)):
+        return
+    before, combat = parts
+    effects = combat.effects(reduce(Frame.after, before.steps, frame))
+    for batch, count in zip(*np.unique(frame.batches, return_counts=True), strict=True):
+        if batch not in effects:
+            note(
+                f"Site {batch}: scored unharmonized, as the model has no ComBat parameters for it. "
+                f"It knows {', '.join(combat.known)}."
+            )
+        elif batch not in combat.known:
+            note(f"Site {batch}: harmonized with a shift and scale from these {count} patients.")
+
+
+def _note_new_levels(patients: Patients, layout: Layout) -> None:
+    for column, levels in (layout.inputs.categories | layout.covariates.categories).items():
+        if levels and (new := set(patients.levels(column).tolist()) - {"", *levels}):
+            note(
+                f"Column {column}: {', '.join(sorted(new))} counted as none of the values that "
+                f"the model knows ({', '.join(levels)})."
+            )

@@ -1,0 +1,49 @@
+"""What a finished run writes: `report.html`, `results.json` and the model files."""
+
+from itertools import count
+from pathlib import Path
+
+from fedmarker.federation.wire import encode
+from fedmarker.files import write_atomically
+from fedmarker.study.model_file import SUFFIX
+from fedmarker.study.pipeline import Study
+from fedmarker.study.results import Metrics, Results
+from fedmarker_server.report.page import render_report
+
+REPORT = "report.html"
+
+
+def write_outputs(study: Study, out: Path) -> None:
+    """Another run's outputs in the same folder move to `earlier/N`."""
+    files = {out / "models" / f"{name}{SUFFIX}": encode(m) for name, m in study.models.items()}
+    files[out / REPORT] = render_report(study.results).encode()
+    files[out / "results.json"] = study.results.model_dump_json(indent=2).encode()
+    present = {path for path in (*files, *out.glob(f"models/*{SUFFIX}")) if path.exists()}
+    if any(path.read_bytes() != files.get(path) for path in present):
+        earlier = next(p for n in count(1) if not (p := out / "earlier" / str(n)).exists())
+        for path in present:
+            target = earlier / path.relative_to(out)
+            target.parent.mkdir(parents=True, exist_ok=True)
+            path.rename(target)
+    for path, content in files.items():
+        write_atomically(path, content)
+
+
+def summary(results: Results, out: Path) -> str:
+    lines = []
+    for name, model in results.models.items():
+        parts = {"cross-validated": model.cv, "external": model.external}
+        figures = [f"{label} {_auc(metrics)}" for label, metrics in parts.items() if metrics]
+        lines.append(f"{name}: {'; '.join(figures) or 'trained, not validated'}")
+    for name, site in results.sites.items():
+        if site.excluded:
+            causes = ", ".join(f"{number} {cause}" for cause, number in site.excluded.items())
+            lines.append(f"Excluded at {name}: {causes}")
+    return "\n".join([*lines, f"Report: {(out / REPORT).resolve()}"])
+
+
+def _auc(metrics: Metrics) -> str:
+    if metrics.auc is None or metrics.auc_ci is None:
+        return "AUC withheld (too few patients of one class)"
+    low, high = metrics.auc_ci
+    return f"AUC {metrics.auc:.3f} ({low:.3f} to {high:.3f}, n = {metrics.n})"

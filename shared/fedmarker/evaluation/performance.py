@@ -1,0 +1,96 @@
+"""Each site scores the patients whom a model did not see, and releases summaries only."""
+
+from collections.abc import Mapping, Sequence
+
+from pydantic import Field
+
+from fedmarker.evaluation.auc import Auc, combine, stratified_auc
+from fedmarker.evaluation.histogram import Groups, Histogram, pooled_auc, roc_curve
+from fedmarker.federation.task import Answer, SiteTask
+from fedmarker.methods.adaptation import keep_adaptation, without_adaptation
+from fedmarker.methods.view import Floats, View
+from fedmarker.study.results import Metrics, SiteMetrics
+from fedmarker.study.site_data import SiteData
+
+
+class Performance(Answer):
+    kind = "performance"
+    found: int
+    n: int
+    labelled: int
+    auc: Auc | None = None
+    unadapted: float | None = None
+    histogram: Histogram | None = None
+
+
+class Evaluate(SiteTask[Performance]):
+    kind = "evaluate"
+    releases = (
+        "The model's AUC on held-out patients, with its variance. From a validation site also the "
+        "mean scores of groups of patients of one class."
+    )
+    views: tuple[View, ...] = Field(min_length=1)
+    """One model's fits, each on its own split."""
+
+    @property
+    def model(self) -> str:
+        return self.views[0].model
+
+    def run(self, site: SiteData) -> Performance:
+        min_cell = site.plan.min_cell
+        strata = _strata(site, self.views)
+        classes = [sum(len(stratum[label]) for stratum in strata) for label in (0, 1)]
+        counts = Performance(
+            found=len(site.patients.table) + len(site.patients.excluded),
+            n=sum(classes),
+            labelled=int((site.labels[self.views[0].outcome] >= 0).sum()),
+        )
+        if not site.trains:
+            keep_adaptation(site, self.views[0])
+        if min(classes) < min_cell or (auc := stratified_auc(strata)) is None:
+            return counts
+        unadapted = histogram = None
+        plain = [without_adaptation(view) for view in self.views]
+        new_site = not site.trains or site.plan.validation.leave_one_site_out
+        if new_site and all(plain):
+            unadapted = stratified_auc(_strata(site, list(filter(None, plain))))
+        if not site.trains:
+            histogram = tuple(Groups.of(scores, min_cell) for scores in strata[0])
+        figures = {"auc": auc, "unadapted": unadapted and unadapted.value, "histogram": histogram}
+        return counts.model_copy(update=figures)
+
+
+def _strata(site: SiteData, views: Sequence[View]) -> list[tuple[Floats, Floats]]:
+    strata = []
+    for view in views:
+        held = site.frame(view).take(site.held_out(view.split))
+        strata.append((held.values[held.labels == 0, 0], held.values[held.labels == 1, 0]))
+    return strata
+
+
+def summarize(sites: Mapping[str, Performance], min_cell: int) -> Metrics:
+    scored = [(site, site.auc) for site in sites.values() if site.auc]
+    within = combine([auc for _, auc in scored])
+    unadapted = [site.unadapted * auc.pairs for site, auc in scored if site.unadapted is not None]
+    histograms = [site.histogram for site, _ in scored if site.histogram]
+    return Metrics(
+        auc=within.value if within else None,
+        auc_ci=within.interval() if within else None,
+        n=sum(site.n for site in sites.values()),
+        sites={name: _site_metrics(site, min_cell) for name, site in sites.items()},
+        auc_unadapted=sum(unadapted) / within.pairs if within and unadapted else None,
+        pooled_auc=pooled_auc(within, histograms) if within and histograms else None,
+        roc=roc_curve(histograms) if histograms else None,
+    )
+
+
+def _site_metrics(site: Performance, min_cell: int) -> SiteMetrics:
+    too_few = f"Fewer than {min_cell} patients of one class to compare with the other."
+    return SiteMetrics(
+        auc=site.auc.value if site.auc else None,
+        auc_ci=site.auc.interval() if site.auc else None,
+        n=site.n,
+        excluded=site.found - site.labelled,
+        auc_unadapted=site.unadapted,
+        withheld=None if site.auc else too_few,
+    )

@@ -1,0 +1,102 @@
+"""The one format for requests, replies and model files: a validated header beside a flat buffer.
+
+A message is a pydantic model. Its arrays go into a safetensors buffer, and the rest, as JSON, into
+one more array of that buffer. Reading one runs no code.
+"""
+
+import hashlib
+from typing import Annotated, Any, ClassVar, TypeVar
+
+import numpy as np
+import safetensors
+import safetensors.numpy
+from numpy.typing import NDArray
+from pydantic import BaseModel, ConfigDict, GetPydanticSchema, PlainSerializer, PlainValidator
+from pydantic_core import core_schema
+from pydantic_core.core_schema import SerializationInfo, ValidationInfo
+
+from fedmarker.errors import FedmarkerError
+
+_HEADER = "header"
+
+
+class MalformedError(FedmarkerError):
+    """Bytes that are not the message they should be."""
+
+
+class Message(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid")
+
+
+class Variant(Message):
+    """A message that travels with its `kind`, so that a field can hold any member of a family.
+
+    Kinds are written to model files and audit logs: once released, they never change.
+    """
+
+    kind: ClassVar[str]
+
+    def __init_subclass__(cls, **options: Any) -> None:
+        super().__init_subclass__(**options)
+        if "kind" in vars(cls) and _VARIANTS.setdefault(cls.kind, cls) is not cls:
+            raise TypeError(f"{cls} and {_VARIANTS[cls.kind]} both have the kind {cls.kind!r}.")
+
+
+_VARIANTS: dict[str, type[Variant]] = {}
+
+
+def one_of(family: type[Variant]) -> GetPydanticSchema:
+    """Annotate a field that holds any subclass of `family`."""
+
+    def load(value: Any, info: ValidationInfo) -> Variant:
+        if isinstance(value, family):
+            return value
+        match value:
+            case [str(kind), fields] if issubclass(_VARIANTS.get(kind, Variant), family):
+                return _VARIANTS[kind].model_validate(fields, context=info.context)
+        raise ValueError(f"unknown kind of {family.__name__}")
+
+    def dump(value: Variant, info: SerializationInfo) -> Any:
+        return [value.kind, value.model_dump(mode="json", context=info.context)]
+
+    serializer = core_schema.plain_serializer_function_ser_schema(dump, info_arg=True)
+    schema = core_schema.with_info_plain_validator_function(load, serialization=serializer)
+    return GetPydanticSchema(lambda *_: schema)
+
+
+def _load_array(value: Any, info: ValidationInfo) -> Any:
+    if isinstance(value, np.ndarray | np.generic):
+        return np.asarray(value)
+    if isinstance(value, str) and value in (info.context or ()):
+        return (info.context or {})[value]
+    raise ValueError("not an array")
+
+
+def _dump_array(value: NDArray[Any], info: SerializationInfo) -> str:
+    # Many tasks of a round share arrays; each travels once.
+    seen: dict[int, tuple[str, NDArray[Any]]] = info.context  # type: ignore[assignment]
+    return seen.setdefault(id(value), (str(len(seen)), value))[0]
+
+
+Array = Annotated[NDArray[Any], PlainValidator(_load_array), PlainSerializer(_dump_array)]
+
+M = TypeVar("M", bound=BaseModel)
+
+
+def encode(message: Message) -> bytes:
+    seen: dict[int, tuple[str, NDArray[Any]]] = {}
+    header = message.model_dump_json(context=seen).encode()
+    arrays = {name: np.asarray(array, order="C") for name, array in seen.values()}
+    return safetensors.numpy.save({_HEADER: np.frombuffer(header, np.uint8), **arrays})
+
+
+def decode(content: bytes, schema: type[M]) -> M:
+    try:
+        arrays = safetensors.numpy.load(content)
+        return schema.model_validate_json(arrays.pop(_HEADER).tobytes(), context=arrays)
+    except (safetensors.SafetensorError, KeyError, TypeError, ValueError) as error:
+        raise MalformedError(f"Not a valid {schema.__name__}: {error}") from error
+
+
+def digest(message: Message) -> str:
+    return hashlib.sha256(encode(message)).hexdigest()

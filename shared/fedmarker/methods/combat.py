@@ -1,0 +1,156 @@
+"""ComBat in one round. The coordinator needs totals only; each site estimates its own batches."""
+
+import numpy as np
+
+from fedmarker.errors import FedmarkerError
+from fedmarker.federation.task import Allowance, Sums
+from fedmarker.federation.wire import Array
+from fedmarker.methods.batch_effect import BatchEffect, estimate_effect
+from fedmarker.methods.method import Fit, Method
+from fedmarker.methods.scale import is_constant
+from fedmarker.methods.view import FittingSum, Floats, Frame, Step
+
+MIN_TO_ADAPT = 10
+"""A new batch with fewer patients is scored unharmonized: its mean would be mostly its cases'."""
+
+
+class CombatSums(FittingSum):
+    kind = "combat_sums"
+    releases = (
+        "For ComBat, each feature's sum, its sum of squares and its products with the covariates, "
+        "over the training patients."
+    )
+    features: Array
+    covariates: Array
+    reference: str | None
+
+    def over(self, frame: Frame) -> Sums:
+        y, x = frame.values[:, self.features], frame.values[:, self.covariates]
+        y_within, x_within = y.copy(), x.copy()
+        batches = np.unique(frame.batches)
+        for batch in batches:
+            rows = frame.batches == batch
+            y_within[rows] -= y[rows].mean(axis=0)
+            x_within[rows] -= x[rows].mean(axis=0)
+        # The target is the patients whose mean and variance all batches are brought to.
+        target = (frame.batches == self.reference) | (self.reference is None)
+        y_target, x_target = y_within[target], x_within[target]
+        return (
+            np.array([len(batches), target.sum()]),
+            x_within.T @ x_within,
+            x_within.T @ y_within,
+            x[target].sum(axis=0),
+            y[target].sum(axis=0),
+            x_target.T @ x_target,
+            x_target.T @ y_target,
+            np.square(y_target).sum(axis=0),
+        )
+
+
+class Harmonize(Step):
+    kind = "combat"
+    features: Array
+    covariates: Array
+    intercept: Array
+    slopes: Array
+    sd: Array
+    unchanged: str | None
+    """The reference batch."""
+    one_batch: bool
+    """The training patients were one batch, which is then the reference."""
+    known: dict[str, BatchEffect] = {}  # noqa: RUF012
+    adapt: bool = True
+    """Whether a new batch estimates its own effect, from its scans and without their labels."""
+
+    def effects(self, frame: Frame) -> dict[str, BatchEffect]:
+        """The effect of each of the frame's batches, but for those that cannot have one."""
+        standardized = (frame.values[:, self.features] - self._expected(frame)) / self.sd
+        effects = {}
+        for batch in map(str, np.unique(frame.batches)):
+            rows = frame.batches == batch
+            training = rows & frame.training
+            if batch in self.known:
+                effects[batch] = self.known[batch]
+            elif batch == self.unchanged or (self.one_batch and training.any()):
+                effects[batch] = BatchEffect(shift=0 * self.sd, scale=np.ones_like(self.sd))
+            elif training.sum() > 1:
+                effects[batch] = estimate_effect(standardized[training])
+            elif self.adapt and not frame.training.any() and rows.sum() >= MIN_TO_ADAPT:
+                effects[batch] = estimate_effect(standardized[rows])
+        return effects
+
+    def apply(self, frame: Frame) -> Floats:
+        expected = self._expected(frame)
+        residuals = frame.values[:, self.features] - expected
+        for batch, effect in self.effects(frame).items():
+            rows = frame.batches == batch
+            residuals[rows] = (residuals[rows] - effect.shift * self.sd) / effect.scale
+        values = frame.values.copy()
+        values[:, self.features] = expected + residuals
+        return values
+
+    def _expected(self, frame: Frame) -> Floats:
+        expected: Floats = self.intercept + frame.values[:, self.covariates] @ self.slopes
+        return expected
+
+
+class Combat(Method):
+    covariates: tuple[str, ...] = ()
+    """Columns whose effect on the features is kept."""
+    reference: str | None = None
+    """The training site, or `site/scanner`, that the others are brought to."""
+    batch: str | None = None
+    """The column that names each patient's scanner. Without it, a site is one batch."""
+
+    def refers_to(self, site: str) -> bool:
+        """Whether the reference is this site, or one of its scanners."""
+        return f"{self.reference}/".startswith(f"{site}/") and self.reference is not None
+
+    async def fit(self, fit: Fit) -> Fit:
+        harmonized = "image" if fit.view.layout.radiomics else "number"
+        features, covariates = _having(fit, harmonized), _having(fit, "covariate")
+        task = CombatSums(
+            view=fit.view, features=features, covariates=covariates, reference=self.reference
+        )
+        (batches, n), xx, xy, x_sum, y_sum, *target = await fit.federation.sum(task)
+        if not n:
+            raise FedmarkerError(
+                f"ComBat's reference {self.reference!r} has no training patients. "
+                "Name a training site, or `site/scanner` (in lower case) with a batch column."
+            )
+        spread = np.sqrt(np.diag(xx))[:, None]
+        spread[is_constant(spread[:, 0] / np.sqrt(n), x_sum / n, n)] = np.inf
+        inverse = np.linalg.pinv(xx / spread / spread.T, rtol=1e-10, hermitian=True)
+        slopes = inverse @ (xy / spread) / spread
+        xx, xy, yy = target
+        residual = yy - (slopes * (2 * xy - xx @ slopes)).sum(axis=0)
+        sd = np.sqrt(np.maximum(residual, 0) / n)
+
+        varies = ~is_constant(sd, y_sum / n, n) & (residual > 1e-12 * yy)
+        unusable = np.isin(np.arange(len(fit.columns)), features[~varies])
+        fit = fit.drop(unusable, "no variance left for ComBat within the batches")
+        step = Harmonize(
+            features=_having(fit, harmonized),
+            covariates=_having(fit, "covariate"),
+            intercept=((y_sum - x_sum @ slopes) / n)[varies],
+            slopes=slopes[:, varies],
+            sd=sd[varies],
+            unchanged=self.reference,
+            one_batch=bool(batches == 1),
+        )
+        if len(step.features):
+            fit = fit.then(step)
+        return fit.keep(_having(fit, "image", "number", "level")) if len(covariates) else fit
+
+    def allowance(self) -> Allowance:
+        return {CombatSums: 1}
+
+    def describe(self) -> str:
+        text = f"ComBat by {f'site and {self.batch}' if self.batch else 'site'}"
+        if self.covariates:
+            text += f", keeping the effect of {', '.join(self.covariates)}"
+        return text + (f", towards {self.reference}" if self.reference else "")
+
+
+def _having(fit: Fit, *roles: str) -> Array:
+    return np.flatnonzero([column.role in roles for column in fit.columns]).astype(np.int32)

@@ -1,0 +1,81 @@
+"""What every method is: options from the plan, and a way to take a fit one step further."""
+
+from abc import abstractmethod
+from collections.abc import Sequence, Sized
+from dataclasses import dataclass, field, replace
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fedmarker.errors import FedmarkerError
+from fedmarker.federation.lockstep import Federation
+from fedmarker.federation.task import Allowance
+from fedmarker.federation.wire import Array
+from fedmarker.methods.view import Column, Floats, Frame, Step, View
+from fedmarker.options import Options
+
+
+class Keep(Step):
+    kind = "keep"
+    columns: Array
+
+    def apply(self, frame: Frame) -> Floats:
+        values: Floats = frame.values[:, self.columns]
+        return values
+
+
+@dataclass(frozen=True)
+class Fit:
+    """One model being fitted on one split, as the coordinator knows it."""
+
+    federation: Federation
+    view: View
+    columns: tuple[Column, ...]
+    class_counts: NDArray[np.int64]
+    """Training patients of each class, over all sites."""
+    inner_folds: tuple[int, ...]
+    min_cell: int
+    dropped: dict[str, str] = field(default_factory=dict)
+
+    @property
+    def patients(self) -> int:
+        return int(self.class_counts.sum())
+
+    def then(self, step: Step) -> Self:
+        return replace(self, view=self.view.with_steps(*self.view.steps, step))
+
+    def require(self, columns: Sized) -> None:
+        if not len(columns):
+            reasons = "; ".join(sorted(set(self.dropped.values()))) or "none was selected"
+            raise FedmarkerError(
+                f"Model {self.view.model} has no input left ({reasons}). "
+                "Give it other inputs, or a weaker penalty."
+            )
+
+    def keep(self, columns: Sequence[int] | NDArray[Any]) -> Self:
+        self.require(columns)
+        kept = replace(self, columns=tuple(self.columns[index] for index in columns))
+        return kept.then(Keep(columns=np.asarray(columns, np.int32)))
+
+    def drop(self, unusable: NDArray[np.bool_], reason: str) -> Self:
+        if not unusable.any():
+            return self
+        named = {self.columns[index].name: reason for index in np.flatnonzero(unusable)}
+        return replace(self, dropped=self.dropped | named).keep(np.flatnonzero(~unusable))
+
+
+class Method(Options):
+    @property
+    def uses_inner_folds(self) -> bool:
+        return False
+
+    @abstractmethod
+    async def fit(self, fit: Fit) -> Fit: ...
+
+    @abstractmethod
+    def allowance(self) -> Allowance:
+        """The most that one fit asks of a site."""
+
+    @abstractmethod
+    def describe(self) -> str: ...

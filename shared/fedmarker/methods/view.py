@@ -1,0 +1,126 @@
+"""How a task names the matrix that it works on: inputs, training patients and fitted steps.
+
+A task carries its whole view, so a site keeps no state between rounds and can restart at any time.
+"""
+
+from abc import abstractmethod
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING, Annotated, Any, Literal, NamedTuple, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fedmarker.features.sets import FeatureSet, feature_names
+from fedmarker.federation.task import SumTask
+from fedmarker.federation.wire import Message, Variant, one_of
+
+if TYPE_CHECKING:
+    from fedmarker.study.site_data import SiteData
+
+Floats = NDArray[np.float64]
+
+
+class Column(NamedTuple):
+    name: str
+    role: Literal["image", "number", "level", "covariate"]
+
+
+class TableColumns(Message):
+    numbers: tuple[str, ...] = ()
+    categories: dict[str, tuple[str, ...]] = {}  # noqa: RUF012
+    """Text columns, each with the levels that get a one-hot column."""
+
+    def level_names(self) -> list[str]:
+        return [f"{name}={level}" for name, levels in self.categories.items() for level in levels]
+
+
+class Layout(Message):
+    """The columns of a model's input matrix, the same at every site."""
+
+    radiomics: FeatureSet | None = None
+    inputs: TableColumns = TableColumns()
+    covariates: TableColumns = TableColumns()
+    batch: str | None = None
+    """The column that splits a site into scanners."""
+
+    def columns(self) -> tuple[Column, ...]:
+        image = feature_names(self.radiomics) if self.radiomics else []
+        covariates = [*self.covariates.numbers, *self.covariates.level_names()]
+        return (
+            *(Column(name, "image") for name in image),
+            *(Column(name, "number") for name in self.inputs.numbers),
+            *(Column(name, "level") for name in self.inputs.level_names()),
+            *(Column(name, "covariate") for name in covariates),
+        )
+
+    def table_columns(self) -> list[str]:
+        groups = (self.inputs, self.covariates)
+        return [name for group in groups for name in (*group.numbers, *group.categories)]
+
+
+@dataclass(frozen=True)
+class Frame:
+    """One site's patients, a row each. It never leaves the site."""
+
+    values: Floats
+    batches: NDArray[np.str_]
+    labels: NDArray[np.int8]
+    """1, 0, or -1 where the outcome is not known."""
+    folds: NDArray[np.int64]
+    training: NDArray[np.bool_]
+
+    @classmethod
+    def unlabelled(cls, values: Floats, batches: NDArray[np.str_]) -> Self:
+        unknown = np.full(len(values), -1)
+        return cls(values, batches, unknown.astype(np.int8), unknown, np.zeros(len(values), bool))
+
+    def take(self, rows: NDArray[Any]) -> "Frame":
+        return Frame(**{name: array[rows] for name, array in vars(self).items()})
+
+    def after(self, step: "Step") -> "Frame":
+        return replace(self, values=step.apply(self))
+
+
+class Step(Variant):
+    """A fitted transformation. The last step of a model gives one column: the score."""
+
+    @abstractmethod
+    def apply(self, frame: Frame) -> Floats: ...
+
+
+AnyStep = Annotated[Step, one_of(Step)]
+
+
+class Split(Message):
+    """The patients whom a fit must not see: one fold at every site, one whole site, or nobody."""
+
+    fold: int | None = None
+    site: str | None = None
+
+
+class View(Message):
+    model: str
+    outcome: str
+    layout: Layout
+    split: Split = Split()
+    steps: tuple[AnyStep, ...] = ()
+
+    def with_steps(self, *steps: Step) -> Self:
+        return self.model_copy(update={"steps": steps})
+
+
+class FittingSum(SumTask):
+    """A sum over a view's training patients. It is handed no other patient, so it cannot leak."""
+
+    view: View
+
+    @property
+    def model(self) -> str:
+        return self.view.model
+
+    def run(self, site: "SiteData") -> tuple[NDArray[Any], ...]:
+        frame = site.frame(self.view)
+        return self.over(frame.take(frame.training))
+
+    @abstractmethod
+    def over(self, frame: Frame) -> tuple[NDArray[Any], ...]: ...

@@ -1,0 +1,139 @@
+"""Settings that people write in YAML: strict about names, and plain about what is wrong."""
+
+from collections.abc import Iterable, Mapping
+from difflib import get_close_matches
+from pathlib import Path
+from typing import Any, ClassVar, TypeVar
+
+import yaml
+from pydantic import BaseModel, ConfigDict, GetPydanticSchema, ValidationError, model_validator
+from pydantic_core import core_schema
+
+from fedmarker.errors import FedmarkerError
+
+MAX_SETTINGS_BYTES = 2**20
+
+
+def unknown(what: str, name: object, known: Iterable[str]) -> str:
+    known = list(known)
+    spellings = {option.lower(): option for option in known}
+    nearest = [spellings[match] for match in get_close_matches(str(name).lower(), spellings, n=1)]
+    hint = f"Did you mean {nearest[0]!r}?" if nearest else f"Choose from: {', '.join(known)}."
+    return f"unknown {what} {name!r}. {hint}"
+
+
+class Options(BaseModel):
+    model_config = ConfigDict(
+        frozen=True,
+        extra="forbid",
+        str_strip_whitespace=True,
+        coerce_numbers_to_str=True,
+        allow_inf_nan=False,
+        serialize_by_alias=True,
+    )
+
+    shorthand: ClassVar[str | None] = None
+    """The option that a bare value sets: `{mrmr: 55}` is `{mrmr: {features: 55}}`."""
+
+    @classmethod
+    def keys(cls) -> list[str]:
+        return [field.alias or name for name, field in cls.model_fields.items()]
+
+    @classmethod
+    def from_scalar(cls, value: Any) -> Any:
+        return {cls.shorthand: value} if cls.shorthand else value
+
+    @classmethod
+    def expand(cls, written: dict[str, Any]) -> dict[str, Any]:
+        """Turn short forms, and defaults that depend on other keys, into fields."""
+        return written
+
+    @model_validator(mode="before")
+    @classmethod
+    def _read(cls, value: Any) -> Any:
+        if not isinstance(value, dict | cls):
+            value = cls.from_scalar(value)
+        if not isinstance(value, dict):
+            return value
+        known = cls.keys()
+        for key in value:
+            if key not in known:
+                raise ValueError(unknown("key", key, known))
+        return cls.expand(dict(value))
+
+
+def named(what: str, table: Mapping[str, type[Options]]) -> GetPydanticSchema:
+    """Annotate a field that is written as a name from `table`, or as a name with options."""
+
+    def load(value: Any) -> object:
+        if isinstance(value, tuple(table.values())):
+            return value
+        entry = {value: None} if isinstance(value, str) else value
+        if not isinstance(entry, dict) or len(entry) != 1:
+            raise ValueError(f"write one {what} as a name, or as {{name: options}}")
+        ((name, options),) = entry.items()
+        if name not in table:
+            raise ValueError(unknown(what, name, table))
+        return table[name].model_validate({} if options is None else options)
+
+    def dump(value: Options) -> Any:
+        name = next(name for name, kind in table.items() if type(value) is kind)
+        return {name: value.model_dump(mode="json")}
+
+    serializer = core_schema.plain_serializer_function_ser_schema(dump)
+    schema = core_schema.no_info_plain_validator_function(load, serialization=serializer)
+    return GetPydanticSchema(lambda *_: schema)
+
+
+class _Loader(yaml.SafeLoader):
+    """Leaves scalars as text for the schema to read, so a site `001` or `no` keeps its name."""
+
+    yaml_implicit_resolvers = {  # noqa: RUF012
+        first: [entry for entry in entries if entry[0].endswith((":null", ":merge"))]
+        for first, entries in yaml.SafeLoader.yaml_implicit_resolvers.items()
+    }
+
+    def compose_mapping_node(self, anchor: Any) -> yaml.MappingNode:
+        node = super().compose_mapping_node(anchor)
+        seen = set()
+        for key, _ in node.value:
+            if isinstance(key, yaml.ScalarNode):
+                if key.value in seen:
+                    problem = f"{key.value!r} stands twice; keep one"
+                    raise yaml.MarkedYAMLError(problem=problem, problem_mark=key.start_mark)
+                seen.add(key.value)
+        return node
+
+
+S = TypeVar("S", bound=Options)
+
+
+def read_options(path: Path, schema: type[S]) -> S:
+    if path.stat().st_size > MAX_SETTINGS_BYTES:
+        raise FedmarkerError(f"{path} is over the limit of 1 MiB. Name columns with wildcards.")
+    try:
+        with path.open("rb") as file:
+            content = yaml.load(file, _Loader)
+    except (yaml.YAMLError, RecursionError) as error:
+        raise FedmarkerError(f"{path} is not valid YAML in UTF-8: {error}") from error
+    if not isinstance(content, dict):
+        raise FedmarkerError(f"{path} must hold `key: value` lines, as the manual shows.")
+    try:
+        return schema.model_validate(content)
+    except ValidationError as error:
+        raise FedmarkerError("\n  ".join([f"{path} needs fixing:", *_problems(error)])) from error
+
+
+def _problems(error: ValidationError) -> list[str]:
+    lines = []
+    for problem in error.errors():
+        place = ".".join(map(str, problem["loc"]))
+        text = problem["msg"].removeprefix("Value error, ")
+        if problem["type"] == "tuple_type":
+            text = "write a list, as in [a, b]"
+        elif problem["type"] == "missing":
+            text = "this key is required"
+        elif problem["type"] != "value_error" and isinstance(problem["input"], str):
+            text += f", not {problem['input']!r}"
+        lines.append(f"{place}: {text}" if place else text)
+    return lines

@@ -1,0 +1,107 @@
+"""Fitting sums cover whole blocks: a fold's patients of one class. None may be a small group."""
+
+from collections import Counter
+from typing import TYPE_CHECKING
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fedmarker.errors import FedmarkerError, LocalError
+from fedmarker.federation.task import Sums, SumTask
+from fedmarker.methods.view import Split
+from fedmarker.privacy.levels import looks_identifying
+from fedmarker.study.plan import Plan
+
+if TYPE_CHECKING:
+    from fedmarker.study.site_data import SiteData
+
+
+class CountBlocks(SumTask):
+    kind = "count_blocks"
+    releases = "How many training patients of each class each fold holds."
+    outcome: str
+    without: str | None
+    """A site that is left out."""
+
+    def run(self, site: "SiteData") -> Sums:
+        labels = site.labels[self.outcome]
+        rows = (labels >= 0) & ~site.held_out(Split(site=self.without))
+        folds = site.plan.validation.fold_count(inner=site.plan.uses_inner_folds)
+        counts = np.bincount(2 * site.folds[rows] + labels[rows], minlength=2 * folds)
+        return (counts.reshape(folds, 2),)
+
+
+def check_blocks(plan: Plan, task: CountBlocks, counts: NDArray[np.int64]) -> None:
+    """Refuse a plan with a small block, and say what would pass."""
+    # Inside a lone training site no sum leaves, so a block only has to exist.
+    least = plan.min_cell if len(plan.sites.train) > 1 else 1
+    rarest = int(counts.sum(axis=0).min())
+    if counts.min() >= least and rarest >= plan.min_cell:
+        return
+    label = ("negative", "positive")[int(counts.min(axis=0).argmin())]
+    where = f" without site {task.without}" if task.without else ""
+    fewest = 3 if plan.uses_inner_folds else 2
+    # A site deals each class evenly, so it leaves at most `folds - 1` patients over.
+    passing = [
+        folds
+        for folds in range(fewest, len(counts))
+        if rarest - len(plan.sites.train) * (folds - 1) > (least - 1) * folds
+    ]
+    if rarest < plan.min_cell:
+        fix = "Check the outcome's `positive` or `at_least`, or add a site"
+    elif plan.validation.folds and passing:
+        fix = f"`validation: {{folds: {max(passing)}}}` would pass"
+    else:
+        fix = "`validation: none`" + " with a fixed `C` for LASSO" * plan.uses_inner_folds
+        fix += " would pass"
+    raise FedmarkerError(
+        f"Outcome {task.outcome} has too few {label} patients{where}: every fold needs {least} of "
+        f"each class over the training sites, and the model {plan.min_cell} (`min_cell`). {fix}."
+    )
+
+
+def check_own_blocks(site: "SiteData") -> None:
+    """Refuse where the plan would show this site's own sums, and they would be of a small group."""
+    plan = site.plan
+    if not site.trains:
+        return
+    least = max(plan.min_cell, 2 if plan.combats() else 1)
+    if site.labelled.sum() < least:
+        raise LocalError(
+            "small_site",
+            f"Site {site.name} has {site.labelled.sum()} usable patients, and a training site "
+            f"needs {least}. Take it out of `sites.train`.",
+        )
+    for outcome, labels in site.labels.items():
+        known = labels >= 0
+        if plan.validation.leave_one_site_out and _small(labels[known], plan.min_cell):
+            raise LocalError(
+                "small_class",
+                f"Site {site.name} has fewer than {plan.min_cell} patients in one class of "
+                f"{outcome}, whose sums leave-one-site-out would show. Use `folds` instead.",
+            )
+        for combat in plan.combats():
+            batches = site.patients.batches(combat.batch)[known]
+            if small := _small(batches, least):
+                raise LocalError(
+                    "small_batch",
+                    f"{small[0]} has fewer than {least} patients with a known {outcome}, too few "
+                    "for ComBat. Merge it with a similar scanner, or leave its patients out.",
+                )
+            if combat.batch and any(map(looks_identifying, site.patients.levels(combat.batch))):
+                raise LocalError(
+                    "identifying_column",
+                    f"Column {combat.batch!r} holds what look like serial numbers, dates or paths, "
+                    "which would go into the model file. Give the scanners plain names.",
+                )
+            folds = site.folds[known][batches == combat.reference]
+            if len(plan.sites.train) > 1 and _small(folds, plan.min_cell):
+                raise LocalError(
+                    "small_fold",
+                    f"As ComBat's reference, {combat.reference} needs {plan.min_cell} patients in "
+                    "each fold. Choose a larger reference, or fewer folds.",
+                )
+
+
+def _small(groups: NDArray[np.generic], least: int) -> list[object]:
+    return [group for group, count in Counter(groups.tolist()).items() if count < least]

@@ -1,0 +1,31 @@
+"""The tasks that a plan needs of one site, and how many of each. A site refuses all others."""
+
+from collections import Counter
+
+from fedmarker.evaluation.performance import Evaluate
+from fedmarker.federation.task import Task
+from fedmarker.methods.adaptation import ReleaseEffects
+from fedmarker.privacy.blocks import CountBlocks
+from fedmarker.study.plan import Plan
+from fedmarker.study.survey import Describe
+from fedmarker.study.training import TrainInside
+
+
+def allowance(plan: Plan, site: str) -> Counter[tuple[str | None, type[Task]]]:
+    """By model (None for the study as a whole) and kind of task, for one run."""
+    allowed: Counter[tuple[str | None, type[Task]]] = Counter({(None, Describe): 1})
+    outcomes = len(plan.outcomes)
+    splits = plan.validation.splits(plan.sites.train)
+    if site not in plan.sites.train:
+        allowed.update({(name, Evaluate): outcomes for name in plan.models})
+    elif len(plan.sites.train) == 1:
+        allowed[None, TrainInside] = 1
+    else:
+        allowed[None, CountBlocks] = outcomes * len({None, *(split.site for split in splits)})
+        for name, model in plan.models.items():
+            for method in model.methods():
+                for task, most in method.allowance().items():
+                    allowed[name, task] += most * outcomes * (1 + len(splits))
+            allowed[name, ReleaseEffects] = outcomes * bool(model.harmonize)
+            allowed[name, Evaluate] = outcomes * bool(splits)
+    return +allowed

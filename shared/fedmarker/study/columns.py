@@ -1,0 +1,28 @@
+"""Which of a table's columns a plan's names and wildcards stand for."""
+
+import re
+from collections.abc import Iterable
+
+from fedmarker.study.plan import Plan
+from fedmarker.tables.rows import name_key
+
+BOOKKEEPING = frozenset({"patient_id", "site", "image", "mask", "roi"})
+"""Columns that are never an input."""
+
+
+def match_columns(plan: Plan, patterns: Iterable[str], columns: Iterable[str]) -> list[str]:
+    """In the plan's order. A wildcard passes over the outcomes and the table's bookkeeping."""
+    reserved = BOOKKEEPING | plan.outcome_columns() | {name_key(plan.validation.column or "")}
+    candidates = {name_key(name): name for name in columns}
+    matched: dict[str, str] = {}
+    for pattern in patterns:
+        if "*" not in pattern:
+            matched.setdefault(name_key(pattern), pattern)
+            continue
+        # Atomic groups keep a pattern of many stars from backtracking.
+        first, *middle, last = map(re.escape, name_key(pattern).split("*"))
+        wildcard = re.compile(first + "".join(f"(?>.*?{part})" for part in middle) + f".*{last}")
+        for key, name in candidates.items():
+            if key not in reserved and wildcard.fullmatch(key):
+                matched.setdefault(key, name)
+    return list(matched.values())

@@ -1,0 +1,71 @@
+"""A model file: all that prediction needs, and no patient's row."""
+
+from pathlib import Path
+from typing import Self
+
+from pydantic import BaseModel
+
+import fedmarker.methods.catalog  # noqa: F401  (defines the kinds of step that a file can hold)
+from fedmarker.errors import FedmarkerError
+from fedmarker.features.sets import fingerprint
+from fedmarker.federation.wire import MalformedError, Message, decode
+from fedmarker.methods.view import View
+
+FORMAT = 1
+SUFFIX = ".fedmarker"
+
+
+class Predictor(Message):
+    """One outcome's fitted model."""
+
+    view: View
+    features: tuple[str, ...]
+    dropped: dict[str, str]
+    threshold: float
+    """The training prevalence, at which a calibrated score weighs both kinds of error equally."""
+
+
+class ModelCard(Message):
+    study: str
+    plan_hash: str
+    version: str
+    synthetic: bool
+    outcomes: tuple[str, ...]
+    training_sites: tuple[str, ...]
+    steps: tuple[str, ...]
+    cv_auc: float | None
+    external_auc: float | None
+    intended_use: str = "Research use only. Not a medical device."
+
+
+class _Stamp(BaseModel):
+    format: int
+
+
+class ModelFile(Message):
+    format: int = FORMAT
+    card: ModelCard
+    feature_settings: str | None
+    """The fingerprint of the radiomics settings that the model was trained with."""
+    predictors: tuple[Predictor, ...]
+    """The primary outcome's first."""
+
+    @classmethod
+    def read(cls, path: Path) -> Self:
+        content = path.read_bytes()
+        try:
+            if decode(content, _Stamp).format > FORMAT:
+                raise FedmarkerError(f"{path} was written by a newer fedmarker. Upgrade this one.")
+            model = decode(content, cls)
+        except MalformedError as error:
+            raise FedmarkerError(
+                f"{path} is not a fedmarker model, or it is damaged. "
+                f"Give a {SUFFIX} file from a run's models folder."
+            ) from error
+        radiomics = model.predictors[0].view.layout.radiomics
+        if radiomics and model.feature_settings != fingerprint(radiomics):
+            raise FedmarkerError(
+                f"{path} was trained on features that this version computes differently. "
+                f"Use fedmarker {model.card.version}, or train the model again."
+            )
+        return model

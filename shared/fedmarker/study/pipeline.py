@@ -1,0 +1,100 @@
+"""A whole study: survey the sites, train, validate externally, and gather the results."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from fedmarker import __version__
+from fedmarker.evaluation.performance import Evaluate, summarize
+from fedmarker.features.sets import fingerprint
+from fedmarker.federation.lockstep import Federation, drive, together
+from fedmarker.federation.rounds import Rounds
+from fedmarker.methods.logistic import Probability
+from fedmarker.study.model_file import ModelCard, ModelFile
+from fedmarker.study.plan import Plan
+from fedmarker.study.results import ModelResults, OutcomeResults, Results, SiteSummary
+from fedmarker.study.survey import Describe, Description, agree_layout, check_software
+from fedmarker.study.training import Trained, train
+
+
+@dataclass(frozen=True)
+class Study:
+    results: Results
+    models: dict[str, ModelFile]
+
+
+def run_study(plan: Plan, rounds: Rounds, *, synthetic: bool = False) -> Study:
+    sites = drive(Federation(plan.sites.all).each(Describe()), rounds)
+    check_software(plan, sites)
+    layouts = {name: agree_layout(plan, model, sites) for name, model in plan.models.items()}
+    trained = drive(train(plan, layouts), rounds).models
+    validated = drive(together(_validate(plan, model) for model in trained), rounds)
+
+    models, files = {}, {}
+    for name, model in plan.models.items():
+        own = [i for i, each in enumerate(trained) if each.predictor.view.model == name]
+        primary, *others = own
+        models[name] = ModelResults(
+            **dict(validated[primary]),
+            steps=[method.describe() for method in model.methods()],
+            outcomes={trained[i].predictor.view.outcome: validated[i] for i in others},
+        )
+        files[name] = _model_file(plan, [trained[i] for i in own], models[name], synthetic)
+    results = Results(
+        name=plan.name,
+        plan_hash=plan.hash,
+        version=__version__,
+        synthetic=synthetic,
+        outcome=plan.outcomes[0].describe(),
+        validation=plan.validation.describe(),
+        min_cell=plan.min_cell,
+        rounds=rounds.count,
+        sites={name: _site_summary(plan, name, site) for name, site in sites.items()},
+        models=models,
+    )
+    return Study(results, files)
+
+
+async def _validate(plan: Plan, trained: Trained) -> OutcomeResults:
+    predictor, validators = trained.predictor, Federation(plan.sites.validate_)
+    external = await validators.each(Evaluate(views=(predictor.view,))) if validators.sites else {}
+    last = predictor.view.steps[-1]
+    weights = last.weights[1:].tolist() if isinstance(last, Probability) else []
+    return OutcomeResults(
+        features=list(predictor.features),
+        coefficients=dict(zip(predictor.features, weights, strict=False)),
+        dropped=predictor.dropped,
+        threshold=predictor.threshold,
+        cv=summarize(trained.cv, plan.min_cell) if trained.cv else None,
+        external=summarize(external, plan.min_cell) if external else None,
+    )
+
+
+def _site_summary(plan: Plan, name: str, site: Description) -> SiteSummary:
+    return SiteSummary(
+        role="train" if name in plan.sites.train else "validate",
+        found=site.included + sum(site.excluded.values()),
+        included=site.included,
+        excluded=site.excluded,
+    )
+
+
+def _model_file(
+    plan: Plan, trained: Sequence[Trained], results: ModelResults, synthetic: bool
+) -> ModelFile:
+    radiomics = trained[0].predictor.view.layout.radiomics
+    card = ModelCard(
+        study=plan.name,
+        plan_hash=plan.hash,
+        version=__version__,
+        synthetic=synthetic,
+        outcomes=tuple(outcome.describe() for outcome in plan.outcomes),
+        training_sites=plan.sites.train,
+        steps=tuple(results.steps),
+        cv_auc=results.cv.auc if results.cv else None,
+        external_auc=results.external.auc if results.external else None,
+    )
+    return ModelFile(
+        card=card,
+        feature_settings=fingerprint(radiomics) if radiomics else None,
+        predictors=tuple(each.predictor for each in trained),
+    )

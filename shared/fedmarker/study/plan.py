@@ -1,0 +1,154 @@
+"""The study file."""
+
+import hashlib
+import json
+from functools import cached_property
+from typing import Annotated, Any, Self
+
+from pydantic import AfterValidator, Field, StringConstraints, model_validator
+
+from fedmarker.methods.combat import Combat
+from fedmarker.options import Options
+from fedmarker.study.models import TableModel
+from fedmarker.study.validation import Validation
+from fedmarker.tables.rows import name_key
+
+MAX_SITES = 100
+MAX_MODELS = 50
+MAX_OUTCOMES = 20
+
+
+def _printable(text: str) -> str:
+    if not text.isprintable():
+        raise ValueError("write it on one line, without control characters")
+    return text
+
+
+def _file_name(name: str) -> str:
+    if not name[0].isalnum() or not all(char.isalnum() or char in "_-.+ " for char in name):
+        raise ValueError("it names a file, so use letters, digits, spaces and _ - . + only")
+    return name
+
+
+Name = Annotated[str, StringConstraints(min_length=1, max_length=100), AfterValidator(_printable)]
+ModelName = Annotated[Name, AfterValidator(_file_name)]
+
+
+def _check_distinct(what: str, names: list[str]) -> None:
+    keys = [name.casefold() for name in names]
+    for name, key in zip(names, keys, strict=True):
+        if keys.count(key) > 1:
+            raise ValueError(f"the {what} {name!r} is named twice; name it once")
+
+
+class Sites(Options):
+    train: tuple[Name, ...] = Field(min_length=1, max_length=MAX_SITES)
+    validate_: tuple[Name, ...] = Field((), alias="validate", max_length=MAX_SITES)
+
+    @property
+    def all(self) -> tuple[str, ...]:
+        return (*self.train, *self.validate_)
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        _check_distinct("site", list(self.all))
+        return self
+
+
+class Outcome(Options):
+    shorthand = "column"
+    column: Name
+    name: Name | None = None
+    positive: str | None = None
+    negative: str | None = None
+    at_least: float | None = None
+
+    @property
+    def key(self) -> str:
+        return self.name or self.column
+
+    def describe(self) -> str:
+        if self.at_least is not None:
+            return f"{self.column} ≥ {self.at_least:g}"
+        return f"{self.column} = {self.positive}" if self.positive else self.column
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        if self.at_least is not None and (self.positive or self.negative):
+            raise ValueError("give `at_least`, or `positive` and `negative`, but not both")
+        return self
+
+
+class Survival(Options):
+    time: Name
+    event: Name
+
+
+class Plan(Options):
+    name: Name
+    sites: Sites
+    outcomes: tuple[Outcome, ...] = Field(min_length=1, max_length=MAX_OUTCOMES)
+    """The first is the primary one."""
+    survival: Survival | None = None
+    validation: Validation = Validation()
+    seed: int = 0
+    min_cell: int = Field(3, ge=1)
+    """The fewest patients that a released sum or group may cover."""
+    models: dict[ModelName, TableModel] = Field(min_length=1, max_length=MAX_MODELS)
+
+    @cached_property
+    def hash(self) -> str:
+        """Of what the plan means, defaults included: comments and layout do not change it."""
+        return hashlib.sha256(json.dumps(self.model_dump(mode="json")).encode()).hexdigest()
+
+    @property
+    def uses_inner_folds(self) -> bool:
+        return any(m.uses_inner_folds for model in self.models.values() for m in model.methods())
+
+    def outcome_columns(self) -> set[str]:
+        """Columns that hold the answer, which no model may take in."""
+        survival = (self.survival.time, self.survival.event) if self.survival else ()
+        return set(map(name_key, (*(outcome.column for outcome in self.outcomes), *survival)))
+
+    def combats(self) -> list[Combat]:
+        return [model.harmonize for model in self.models.values() if model.harmonize]
+
+    @classmethod
+    def keys(cls) -> list[str]:
+        return [*super().keys(), "outcome"]
+
+    @classmethod
+    def expand(cls, written: dict[str, Any]) -> dict[str, Any]:
+        if ("outcome" in written) == ("outcomes" in written):
+            raise ValueError("give either `outcome:` or `outcomes:`")
+        outcomes = [written.pop("outcome")] if "outcome" in written else written["outcomes"]
+        if isinstance(outcomes, dict):
+            outcomes = [
+                {"name": name, **(value if isinstance(value, dict) else {"column": value})}
+                for name, value in outcomes.items()
+            ]
+        return written | {"outcomes": outcomes}
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        _check_distinct("outcome", [outcome.key for outcome in self.outcomes])
+        _check_distinct("model", list(self.models))
+        for name, model in self.models.items():
+            for column in model.named_columns():
+                if name_key(column) in self.outcome_columns():
+                    raise ValueError(
+                        f"model {name} uses the outcome column {column!r} as an input, covariate "
+                        "or batch. That leaks the answer into the features: take it out"
+                    )
+        for combat in self.combats():
+            if combat.reference and not any(map(combat.refers_to, self.sites.train)):
+                raise ValueError(f"ComBat's reference {combat.reference!r} is not a training site")
+            if combat.reference and self.validation.leave_one_site_out:
+                raise ValueError(
+                    "leave_one_site_out would hold out ComBat's reference; drop one of the two"
+                )
+        if self.validation.leave_one_site_out and len(self.sites.train) < 2:
+            raise ValueError("leave_one_site_out needs at least two training sites")
+        if self.validation.folds == 2 and self.uses_inner_folds:
+            raise ValueError("LASSO's inner folds need `folds: 3` or more, or give it a `C`")
+        return self

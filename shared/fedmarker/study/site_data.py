@@ -1,0 +1,80 @@
+"""All that a site task can see: one site's patients under one approved plan."""
+
+from collections import OrderedDict
+from collections.abc import Callable
+from dataclasses import replace
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fedmarker.federation.wire import Message, digest
+from fedmarker.methods.view import Frame, Split, View
+from fedmarker.study.patients import Patients
+from fedmarker.study.plan import Plan
+from fedmarker.tables.labels import binary_labels
+
+_CACHE_BYTES = 2 * 2**30
+
+
+class SiteData:
+    def __init__(
+        self, plan: Plan, patients: Patients, *, keep: Callable[[str, Message], None]
+    ) -> None:
+        """`keep` stores a message at the site, under a name."""
+        self.plan = plan
+        self.patients = patients
+        self.keep = keep
+        self.name = patients.site
+        self.labels = {
+            outcome.key: binary_labels(
+                patients.table,
+                outcome.column,
+                positive=outcome.positive,
+                negative=outcome.negative,
+                at_least=outcome.at_least,
+            )
+            for outcome in plan.outcomes
+        }
+        self.labelled = np.any([labels >= 0 for labels in self.labels.values()], axis=0)
+        self.trains = self.name in plan.sites.train
+        self.folds = self._folds() if self.trains else np.zeros(len(patients.table), np.int64)
+        self._frames: OrderedDict[str, Frame] = OrderedDict()
+
+    def held_out(self, split: Split) -> NDArray[np.bool_]:
+        whole_site = not self.trains or split.site == self.name
+        held: NDArray[np.bool_] = (self.folds == split.fold) | whole_site
+        return held
+
+    def frame(self, view: View) -> Frame:
+        """Every patient after the view's steps, with the training patients marked."""
+        if view.steps:
+            before, last = view.with_steps(*view.steps[:-1]), view.steps[-1]
+            return self._cached(view, lambda: self.frame(before).after(last))
+        inputs = self._cached(view.layout, lambda: self.patients.frame(view.layout))
+        labels = self.labels[view.outcome]
+        training = (labels >= 0) & ~self.held_out(view.split)
+        return replace(inputs, labels=labels, folds=self.folds, training=training)
+
+    def _cached(self, source: Message, compute: Callable[[], Frame]) -> Frame:
+        key = digest(source)
+        if key not in self._frames:
+            frame = compute()
+            while sum(kept.values.nbytes for kept in self._frames.values()) > _CACHE_BYTES:
+                self._frames.popitem(last=False)
+            self._frames[key] = frame
+        self._frames.move_to_end(key)
+        return self._frames[key]
+
+    def _folds(self) -> NDArray[np.int64]:
+        plan, table = self.plan, self.patients.table
+        validation = plan.validation
+        if validation.column is None:
+            # Sorted by the primary outcome first, so the others are balanced within it.
+            strata = np.unique(list(self.labels.values()), axis=1, return_inverse=True)[1]
+            return validation.assign(table.ids, strata, seed=plan.seed, inner=plan.uses_inner_folds)
+        given = table.numbers(validation.column) - 1
+        valid = np.isin(given, range(validation.folds or 0))
+        for row in np.flatnonzero(self.labelled & ~valid):
+            problem = f"a fold must be a whole number from 1 to {validation.folds}."
+            raise table.fault("bad_fold", int(row), validation.column, problem)
+        return np.where(valid, given, 0).astype(np.int64)

@@ -1,0 +1,140 @@
+"""The first round: each site prepares its patients and says what it has."""
+
+from collections import Counter
+from typing import Literal
+
+import numpy as np
+
+from fedmarker import __version__
+from fedmarker.errors import FedmarkerError, LocalError
+from fedmarker.features.sets import fingerprint
+from fedmarker.federation.task import Answer, SiteTask
+from fedmarker.federation.wire import Message
+from fedmarker.methods.view import Layout, TableColumns
+from fedmarker.privacy.blocks import check_own_blocks
+from fedmarker.privacy.levels import MAX_LEVELS, looks_identifying, shared_levels
+from fedmarker.study.columns import BOOKKEEPING, match_columns
+from fedmarker.study.models import TableModel
+from fedmarker.study.plan import Plan
+from fedmarker.study.site_data import SiteData
+from fedmarker.tables.rows import name_key
+
+
+class ColumnSummary(Message):
+    name: str
+    holds: Literal["number", "text", "empty"]
+    levels: tuple[str, ...] = ()
+
+
+class Description(Answer):
+    kind = "description"
+    software: str
+    included: int
+    excluded: dict[str, int]
+    columns: tuple[ColumnSummary, ...]
+
+
+def software(plan: Plan) -> str:
+    """What must be the same at every site."""
+    sets = {model.inputs.radiomics for model in plan.models.values()}
+    return " ".join([__version__, *sorted(fingerprint(name)[:12] for name in sets if name)])
+
+
+class Describe(SiteTask[Description]):
+    kind = "describe"
+    releases = (
+        "The software version, the number of patients included and excluded by cause, the names "
+        "of the study's columns, and those text values that enough patients share."
+    )
+
+    def run(self, site: SiteData) -> Description:
+        check_own_blocks(site)
+        plan, patients = site.plan, site.patients
+        excluded = Counter(error.code for error in patients.excluded.values())
+        excluded += Counter(outcome_missing=int((~site.labelled).sum()))
+        patterns = [
+            name
+            for model in plan.models.values()
+            for name in (*model.inputs.columns, *model.covariates())
+        ]
+        names = match_columns(plan, patterns, patients.table.columns)
+        return Description(
+            software=software(plan),
+            included=int(site.labelled.sum()),
+            excluded=dict(sorted(excluded.items())),
+            columns=tuple(_summarize(site, name) for name in names),
+        )
+
+
+def _summarize(site: SiteData, name: str) -> ColumnSummary:
+    table = site.patients.table
+    holds = table.kind(name)
+    texts = site.patients.levels(name) if holds == "text" else np.array([], np.str_)
+    levels = shared_levels(texts.tolist(), site.plan.min_cell)
+    if name_key(name) in BOOKKEEPING or any(map(looks_identifying, levels)):
+        raise LocalError(
+            "identifying_column",
+            f"Column {name!r} of {table.path} holds what look like identifiers, dates, paths or "
+            "free text, which must not leave the site. Take it out of the study, or recode it.",
+        )
+    if len(levels) > MAX_LEVELS:
+        raise LocalError(
+            "too_many_levels",
+            f"Column {name!r} of {table.path} has over {MAX_LEVELS} text values. Group them.",
+        )
+    return ColumnSummary(name=name, holds=holds, levels=levels if site.trains else ())
+
+
+def check_software(plan: Plan, sites: dict[str, Description]) -> None:
+    for name, site in sites.items():
+        if site.software != software(plan):
+            raise FedmarkerError(
+                f"Site {name} runs another version or other feature settings ({site.software!r}) "
+                f"than the coordinator ({software(plan)!r}). Install the same release everywhere."
+            )
+
+
+def agree_layout(plan: Plan, model: TableModel, sites: dict[str, Description]) -> Layout:
+    return Layout(
+        radiomics=model.inputs.radiomics,
+        inputs=_agree_columns(plan, model.inputs.columns, sites),
+        covariates=_agree_columns(plan, model.covariates(), sites),
+        batch=model.batch(),
+    )
+
+
+def _agree_columns(
+    plan: Plan, patterns: tuple[str, ...], sites: dict[str, Description]
+) -> TableColumns:
+    offered = [column.name for site in plan.sites.train for column in sites[site].columns]
+    for pattern in patterns:
+        if "*" in pattern and not match_columns(plan, [pattern], offered):
+            raise FedmarkerError(
+                f"No column of the training sites matches {pattern!r}. Correct it."
+            )
+    by_site = {
+        name: {name_key(column.name): column for column in site.columns}
+        for name, site in sites.items()
+    }
+    numbers, categories = [], {}
+    for name in match_columns(plan, patterns, offered):
+        key = name_key(name)
+        if lacking := [site for site, columns in by_site.items() if key not in columns]:
+            raise FedmarkerError(
+                f"Site {lacking[0]} has no column {name!r}. Add it there (it may be empty), map it "
+                "in that site's site.yaml, or take it out of the study."
+            )
+        holders = {columns[key].holds: site for site, columns in by_site.items()}
+        if {"text", "number"} <= holders.keys():
+            raise FedmarkerError(
+                f"Column {name!r} holds text at site {holders['text']} and numbers at site "
+                f"{holders['number']}. Code it the same way at every site."
+            )
+        levels = {level for site in plan.sites.train for level in by_site[site][key].levels}
+        if levels:
+            categories[name] = tuple(sorted(levels))
+        elif "text" in holders:
+            categories[name] = ()
+        else:
+            numbers.append(name)
+    return TableColumns(numbers=tuple(numbers), categories=categories)
