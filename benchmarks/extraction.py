@@ -68,10 +68,9 @@ def compare(label, files):
     theirs, expected = timed(lambda: pyradiomics(files.image, files.mask, additionalInfo=False))
     different = len(disagreements(features, expected))
     voxels = expected["original_shape_VoxelVolume"]
-    print(
-        f"{label:26}{voxels:>10,.0f}{theirs:>13.3f}{ours:>10.4f}{theirs / ours:>7.1f}x{different:>8}"
-    )
-    return theirs / ours >= TARGET and not different
+    ratio = theirs / ours
+    print(f"{label:26}{voxels:>10,.0f}{theirs:>13.3f}{ours:>10.4f}{ratio:>7.1f}x{different:>8}")
+    return ratio >= TARGET and not different
 
 
 def main():

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 import SimpleITK as sitk  # noqa: N813
 from isal import igzip, isal_zlib
-from nibabel.nifti1 import Nifti1Image
+from nibabel.nifti1 import Nifti1Header
 from nibabel.spatialimages import HeaderDataError
 
 from fedmarker.errors import CaseError
@@ -25,7 +25,7 @@ _READERS = {
     ".nrrd": "NrrdImageIO",
     ".mha": "MetaImageIO",
 }
-_DAMAGE = (RuntimeError, OSError, EOFError, ValueError, isal_zlib.error, HeaderDataError)
+_DAMAGE: Any = (RuntimeError, OSError, EOFError, ValueError, isal_zlib.error, HeaderDataError)
 _itk_io = threading.Lock()  # ITK's format libraries keep global state
 
 # ITK then squares up skewed NIfTI axes instead of refusing them; MAX_SKEW decides what may pass.
@@ -91,20 +91,26 @@ def _require_square_axes(path: Path, axes: np.ndarray) -> None:
 
 
 def _read_nifti(path: Path, header: sitk.ImageFileReader) -> sitk.Image:
-    """ITK's geometry and pixel type, around nibabel's voxels.
+    """ITK's geometry and pixel type, around voxels that are read here.
 
     ITK's own reader silently puts zeros in place of NaN and of the missing end of a file.
     """
     opener: Any = igzip.open if path.suffix.lower() == ".gz" else open
     with opener(path, "rb") as stream:
-        nifti = Nifti1Image.from_stream(stream)
-        stored: Any = nifti.dataobj
-        voxels = stored.get_unscaled().reshape(header.GetSize()[:3], order="F").T
+        block = stream.read(Nifti1Header.sizeof_hdr)
+        nifti: Any = Nifti1Header(block, check=False)  # type: ignore[no-untyped-call]
+        if nifti["sform_code"] > 0:
+            _require_square_axes(path, nifti.get_sform()[:3, :3])
+        stream.seek(max(nifti.get_data_offset(), Nifti1Header.single_vox_offset))
+        voxels = np.empty(header.GetSize()[2::-1], nifti.get_data_dtype())
+        for plane in voxels:  # a plane at a time, so that no second copy is held
+            if stream.readinto(plane.view(np.uint8)) < plane.nbytes:
+                raise EOFError
         stream.read(1)  # gzip verifies its checksum on reaching the end
-    _require_square_axes(path, np.asarray(nifti.affine)[:3, :3])
     pixel_type = voxels.dtype.newbyteorder("=")
-    if (stored.slope, stored.inter) != (1, 0):
-        voxels = voxels * np.float64(stored.slope) + np.float64(stored.inter)
+    slope, intercept = nifti.get_slope_inter()
+    if (slope, intercept) not in ((1, 0), (None, None)):
+        voxels = voxels * np.float64(slope) + np.float64(intercept)
         pixel_type = np.float64 if pixel_type == np.float64 else np.float32
     volume = sitk.GetImageFromArray(voxels.astype(pixel_type, copy=False), isVector=False)
     volume.SetSpacing(header.GetSpacing()[:3])

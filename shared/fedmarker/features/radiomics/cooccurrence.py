@@ -15,8 +15,8 @@ _IMC2, _MCC = 14, 19
 
 def glcm_features(levels: Levels) -> np.ndarray:
     rows = []
-    for step in levels.layout.steps:
-        counts = count_pairs(levels.ranks, levels.layout.voxels, step, len(levels.greys))
+    layout = levels.layout
+    for counts in count_pairs(levels.ranks, layout.voxels, layout.steps, len(levels.greys)):
         joint, marginal, greys = _probabilities(counts, levels.greys)
         if len(greys):
             row = _statistics(joint, marginal, greys, int(levels.greys[-1]))

@@ -41,8 +41,8 @@ def _sweep(
         grey[place] = greys[np.uint64(ranks[place] - 1)]
     earlier_equal, equal = np.zeros(size, np.uint16), np.zeros(size, np.uint16)
     inside, grey_sum = np.zeros(size, np.uint16), np.zeros(size, np.uint32)
-    end = np.int64(voxels[-1]) + 1
-    for begin in range(np.int64(voxels[0]), end, _BLOCK):
+    end = int(voxels[-1]) + 1
+    for begin in range(int(voxels[0]), end, _BLOCK):
         count = min(_BLOCK, end - begin)
         here, bits = grey[begin:], earlier_equal[begin:]
         same, present, total = equal[begin:], inside[begin:], grey_sum[begin:]

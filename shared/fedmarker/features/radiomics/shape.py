@@ -62,7 +62,7 @@ def _survey(padded: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
             pattern = count = x_sum = x_squares = 0
             for x in range(width - 1):
                 ahead = a[x + 1] << 1 | b[x + 1] << 3 | c[x + 1] << 5 | d[x + 1] << 7
-                pattern = (pattern & 0b10101010) >> 1 | np.int64(ahead)
+                pattern = (pattern & 0b10101010) >> 1 | int(ahead)
                 own = pattern & 1
                 count, x_sum, x_squares = count + own, x_sum + own * x, x_squares + own * x * x
                 if 0 < pattern < 255:

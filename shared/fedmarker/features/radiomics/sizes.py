@@ -43,8 +43,9 @@ def gldm_features(levels: Levels, neighbours: Neighbours) -> np.ndarray:
 
 def glrlm_features(levels: Levels) -> np.ndarray:
     layout = levels.layout
-    steps = layout.steps[layout.has_runs]
-    tables = count_runs(levels.ranks, layout.voxels, steps, len(levels.greys), layout.longest_side)
+    tables = count_runs(
+        levels.ranks, layout.voxels, layout.steps, len(levels.greys), layout.longest_side
+    )[layout.has_runs]
     return _statistics(tables, levels.greys, np.arange(1.0, tables.shape[2] + 1)).take(_GLRLM)
 
 
