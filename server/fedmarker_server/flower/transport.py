@@ -72,7 +72,7 @@ class FlowerTransport:
         self._round += 1
         # A round that fails does not put its mailboxes back, so its late replies reach no other.
         mailboxes = {
-            site: self._empty_mailboxes.pop(site, None) or secrets.token_hex(32)
+            site: self._empty_mailboxes.pop(site, "") or secrets.token_hex(32)
             for site in requests
         }
         chunks = {payload: split(payload) for payload in set(requests.values())}
