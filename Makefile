@@ -6,8 +6,9 @@ BIN := $(VENV)/bin
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check -c constraints.txt
 RUN_READY := $(VENV)/.ready-to-run
 TEST_READY := $(VENV)/.ready-to-test
+FLARE_READY := build/flare/.ready
 
-.PHONY: demo test test-slow lint benchmarks
+.PHONY: demo test test-slow lint benchmarks bundle check-deploy
 .NOTPARALLEL:
 
 demo: $(RUN_READY)
@@ -26,10 +27,23 @@ lint: $(TEST_READY)
 	$(BIN)/lint-imports
 
 # A missed target fails the run, once the other scripts have had their turn.
-benchmarks: $(TEST_READY)
+benchmarks: $(TEST_READY) $(FLARE_READY)
 	@failed=0; for script in $(wildcard benchmarks/*.py); do \
 		echo "$$script"; $(BIN)/python $$script || failed=1; \
 	done; exit $$failed
+
+bundle:
+	PYTHON=$(PYTHON) deploy/bundle/build.sh
+
+# Needs Docker Compose (but no engine), promtool, systemd-analyze and shellcheck.
+check-deploy: $(RUN_READY)
+	deploy/check.sh $(VENV)
+
+# A peer in the benchmarks. It stays out of $(VENV), so that nothing else can start it.
+$(FLARE_READY):
+	$(PYTHON) -m venv $(@D)
+	$(@D)/bin/python -m pip install --quiet --disable-pip-version-check nvflare==2.9.0 numpy
+	touch $@
 
 $(RUN_READY): pyproject.toml constraints.txt
 	@echo "Setting up $(VENV). The first time takes a few minutes."
