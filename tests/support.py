@@ -73,7 +73,7 @@ class Recorder(EmbeddedTransport):
 
     def exchange(self, requests):
         replies = super().exchange(requests)
-        self.rounds.append((dict(requests), replies))
+        self.rounds.append((dict(requests), dict(replies)))
         return replies
 
     def tasks(self, site):

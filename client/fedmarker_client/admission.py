@@ -10,7 +10,7 @@ from fedmarker.methods.adaptation import ReleaseEffects
 from fedmarker.methods.view import FittingSum, Layout, Split, View
 from fedmarker.privacy.blocks import CountBlocks
 from fedmarker.study.allowance import allowance
-from fedmarker.study.columns import match_columns
+from fedmarker.study.columns import match_inputs
 from fedmarker.study.plan import Plan
 from fedmarker.study.training import TrainInside
 from fedmarker.tables.rows import name_key
@@ -24,7 +24,7 @@ class Admission:
         self._evaluated = self._validation if site in plan.sites.train else [Split()]
         self._outcomes = {outcome.key for outcome in plan.outcomes}
         self._columns = {
-            name: set(match_columns(plan, (*model.inputs.columns, *model.covariates()), columns))
+            name: set(match_inputs(plan, (*model.inputs.columns, *model.covariates()), columns))
             for name, model in plan.models.items()
         }
 

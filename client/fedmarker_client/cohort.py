@@ -19,7 +19,7 @@ def prepare_patients(
 ) -> Patients:
     """A patient whom one model cannot use is left out of all, so that models stay comparable."""
     ids = table.ids
-    cases, excluded = _cases(table) if feature_sets else ({}, {})
+    cases, excluded = listed_cases(table) if feature_sets else ({}, {})
     vectors: dict[FeatureSet, dict[str, Floats]] = {}
     for name in sorted(feature_sets):
         description = f"Radiomics at {site}"
@@ -38,7 +38,7 @@ def prepare_patients(
     return Patients(site, table.take(rows) if excluded else table, features, excluded)
 
 
-def _cases(table: PatientTable) -> tuple[dict[str, CaseFiles], dict[str, CaseError]]:
+def listed_cases(table: PatientTable) -> tuple[dict[str, CaseFiles], dict[str, CaseError]]:
     rois = table.texts("roi") if table.find("roi") else [None] * len(table)
     cases, excluded = {}, {}
     rows = zip(table.ids, table.files("image"), table.files("mask"), rois, strict=True)

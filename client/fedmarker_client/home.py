@@ -1,26 +1,35 @@
 """A site's folder: its settings, and all that the node stores."""
 
+import secrets
 from dataclasses import dataclass
+from datetime import UTC, datetime
 from pathlib import Path
 
 import yaml
+from filelock import FileLock
 
 from fedmarker.errors import FedmarkerError
 from fedmarker.files import write_atomically
 from fedmarker.options import Options, read_options
 from fedmarker.tables.source import TableSource
+from fedmarker_client.policy import Policy
 
 
 class SiteSettings(Options):
     """`site.yaml`. Relative paths start at the site's folder."""
 
-    name: str
+    name: str = ""
+    """Given by the invitation."""
     table: Path
     table_site: str | None = None
     """In a table of several sites, the value of `site` that marks this one's rows."""
     columns: dict[str, str] = {}  # noqa: RUF012
     """The study's name for a column, and the table's."""
     cache: Path = Path("cache")
+    policy: Policy = Policy()
+
+    def source(self, folder: Path) -> TableSource:
+        return TableSource(path=folder / self.table, site=self.table_site, columns=self.columns)
 
 
 @dataclass(frozen=True)
@@ -49,9 +58,31 @@ class SiteHome:
         """This site's own ComBat parameters for models that it validated."""
         return self.path / "kept"
 
+    @property
+    def keys(self) -> Path:
+        return self.path / "keys"
+
+    def secret(self, name: str) -> bytes:
+        """32 random bytes, made on first use. They never leave the site."""
+        path = self.keys / f"{name}.key"
+        if not path.exists():
+            with FileLock(self.keys / "secrets.lock"):
+                if not path.exists():
+                    write_atomically(path, secrets.token_bytes(32), private=True)
+        return path.read_bytes()
+
+    def note(self, code: str, details: str) -> None:
+        """Add to the site's own log."""
+        self.log.touch(mode=0o600)
+        with self.log.open("a", encoding="utf-8") as log:
+            log.write(f"{datetime.now(UTC):%Y-%m-%d %H:%M:%S} [{code}] {details}\n")
+
     def settings(self) -> SiteSettings:
         if not self.settings_file.exists():
-            raise FedmarkerError(f"{self.path} is not a site's folder: it has no site.yaml.")
+            raise FedmarkerError(
+                f"{self.path.absolute()} is not a site's folder: it has no site.yaml. "
+                "Give the folder with --dir, or make one with `fedmarker site join`."
+            )
         return read_options(self.settings_file, SiteSettings)
 
     def write_settings(self, settings: SiteSettings) -> None:
@@ -60,7 +91,4 @@ class SiteHome:
         write_atomically(self.settings_file, text.encode())
 
     def table(self) -> TableSource:
-        settings = self.settings()
-        return TableSource(
-            path=self.path / settings.table, site=settings.table_site, columns=settings.columns
-        )
+        return self.settings().source(self.path)

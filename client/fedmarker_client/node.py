@@ -1,75 +1,70 @@
 """The node: a request in, and one reply out through the gate."""
 
+import hashlib
 import traceback
 from collections import Counter
-from datetime import UTC, datetime
+from collections.abc import Callable
 from pathlib import Path
-
-import numpy as np
 
 from fedmarker.errors import FedmarkerError, LocalError
 from fedmarker.federation.envelope import Reply, Request
-from fedmarker.federation.task import SumTask
-from fedmarker.federation.wire import MalformedError, Message, decode, encode
-from fedmarker.files import write_atomically
-from fedmarker.study.site_data import SiteData
+from fedmarker.federation.wire import MalformedError, decode, encode
 from fedmarker_client import gate
-from fedmarker_client.admission import Admission
-from fedmarker_client.approvals import approved_plan
-from fedmarker_client.cohort import prepare_patients
+from fedmarker_client.approvals import Approvals, not_approved
 from fedmarker_client.home import SiteHome
+from fedmarker_client.offers import consider
+from fedmarker_client.open_run import OpenRun
+from fedmarker_client.runs import RunState, RunStore
 
 
 class Node:
-    def __init__(self, home: Path) -> None:
+    def __init__(self, home: Path, on_refusal: Callable[[str], None] = lambda _: None) -> None:
         self._home = SiteHome(home)
-        self._run: tuple[str, str] | None = None
-        self._spent: Counter[str] = Counter()
+        self._on_refusal = on_refusal
+        self._runs = RunStore(self._home)
+        self._open: OpenRun | None = None
 
     def handle(self, content: bytes) -> bytes:
+        """A repeated request gets the reply that was stored for it. Only a failed log raises."""
         request = None
         try:
             request = decode(content, Request)
-            reply = self._answer(request)
+            event, reply = self._respond(request, hashlib.sha256(content).digest())
         except LocalError as error:
-            reply = self._refuse(error.code, str(error))
+            event, reply = self._refuse(error.code, str(error))
         except MalformedError as error:
-            reply = self._refuse("malformed", str(error))
+            event, reply = self._refuse("malformed", str(error)[:2000])
         except (FedmarkerError, OSError) as error:
-            reply = self._refuse("stopped", str(error))
+            event, reply = self._refuse("stopped", str(error))
         except Exception:
-            reply = self._refuse("internal_error", traceback.format_exc())
-        return gate.release(self._home, request, reply)
+            event, reply = self._refuse("internal_error", traceback.format_exc())
+        return gate.release(self._home, request, reply, event=event)
 
-    def _answer(self, request: Request) -> Reply:
-        if self._run != (request.plan_hash, request.run):
-            self._open(request)
-        self._spent = self._admission.admit(request.tasks, self._spent)
-        sums = [task.run(self._data) for task in request.tasks if isinstance(task, SumTask)]
-        if not all(np.isfinite(array).all() for arrays in sums for array in arrays):
-            raise LocalError("non_finite", "A sum overflowed. Check the table for extreme values.")
-        answers = [task.run(self._data) for task in request.tasks if not isinstance(task, SumTask)]
-        return Reply(sums=tuple(sums), answers=tuple(answers))
+    def _respond(self, request: Request, context: bytes) -> tuple[str, bytes]:
+        if request.offer:
+            self._open = None
+            return "offer", encode(consider(self._home, request, request.offer))
+        if not Approvals(self._home).is_approved(request.plan_hash):
+            raise not_approved(request.plan_hash)
+        state = self._runs.state(request.run)
+        if state and state.request == context.hex():
+            return "resent", self._runs.reply(request.run)
 
-    def _open(self, request: Request) -> None:
-        plan = approved_plan(self._home, request.plan_hash)
-        settings, table = self._home.settings(), self._home.table().read()
-        sets = {model.inputs.radiomics for model in plan.models.values() if model.inputs.radiomics}
-        cache = self._home.path / settings.cache
-        patients = prepare_patients(settings.name, table, sets, cache=cache)
-        for patient, error in patients.excluded.items():
-            self._log(error.code, f"Patient {patient} is excluded: {error}")
-        self._data = SiteData(plan, patients, keep=self._keep)
-        self._admission = Admission(plan, settings.name, table.columns)
-        self._run, self._spent = (request.plan_hash, request.run), Counter()
+        if not self._open or self._open.key != (request.plan_hash, request.run):
+            self._open = None  # frees the last run's patients first
+            self._open = OpenRun(self._home, request.plan_hash, request.run)
+        state = state or RunState(plan_hash=request.plan_hash, cohort=self._open.cohort)
+        if (state.plan_hash, state.cohort) != (request.plan_hash, self._open.cohort):
+            raise LocalError("run_outdated", "This run began on other patients or another plan.")
+        if request.round <= state.round:
+            raise LocalError("stale_round", f"Round {request.round} of this run is over.")
+        spent = self._open.admission.admit(request.tasks, Counter(state.spent))
+        reply = self._open.answer(request, context)
+        done = {"round": request.round, "request": context.hex(), "spent": dict(spent)}
+        self._runs.save(request.run, state.model_copy(update=done), reply)
+        return "sent", reply
 
-    def _keep(self, name: str, message: Message) -> None:
-        write_atomically(self._home.kept / name, encode(message))
-
-    def _refuse(self, code: str, details: str) -> Reply:
-        self._log(code, details)
-        return Reply(refusal=code)
-
-    def _log(self, code: str, details: str) -> None:
-        with self._home.log.open("a", encoding="utf-8") as log:
-            log.write(f"{datetime.now(UTC):%Y-%m-%d %H:%M:%S} [{code}] {details}\n")
+    def _refuse(self, code: str, details: str) -> tuple[str, bytes]:
+        self._home.note(code, details)
+        self._on_refusal(code)
+        return f"refused:{code}", encode(Reply(refusal=code))

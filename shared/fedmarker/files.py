@@ -1,10 +1,15 @@
 """Where files go, and how they are written so that a crash never leaves half of one."""
 
+import hashlib
 import os
 import secrets
+import time
+from functools import lru_cache
 from pathlib import Path
 
 from platformdirs import user_cache_path
+
+_SETTLED_S = 2
 
 
 def write_atomically(path: Path, content: bytes, *, private: bool = False) -> None:
@@ -20,6 +25,20 @@ def write_atomically(path: Path, content: bytes, *, private: bool = False) -> No
         draft.replace(path)
     finally:
         draft.unlink(missing_ok=True)
+
+
+def file_digest(path: Path) -> str:
+    """A file is read once per process, unless it changes."""
+    status = path.stat()
+    # A file written in the last moments can change again without its times showing it.
+    fresh = time.time_ns() if time.time() - status.st_ctime < _SETTLED_S else None
+    return _read_digest(path.absolute(), (status.st_ino, status.st_size, status.st_ctime_ns, fresh))
+
+
+@lru_cache(maxsize=2**17)
+def _read_digest(path: Path, version: object) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
 
 
 def default_cache() -> Path:

@@ -1,42 +1,48 @@
 """Run a study with all its sites on this machine."""
 
-import secrets
 from collections.abc import Mapping
 from contextlib import AbstractContextManager
 from pathlib import Path
 
-from fedmarker.console import progress
 from fedmarker.errors import FedmarkerError
 from fedmarker.federation.refusals import SiteRefusedError
-from fedmarker.federation.rounds import Rounds
 from fedmarker.federation.transport import Transport
+from fedmarker.files import write_atomically
 from fedmarker.options import read_options, unknown
-from fedmarker.study.pipeline import run_study
 from fedmarker.study.plan import Plan
 from fedmarker.study.results import Results
+from fedmarker_client.approvals import Approvals
 from fedmarker_client.home import SiteHome
-from fedmarker_server.outputs import summary, write_outputs
+from fedmarker_server.conduct import conduct_study, journal_of
 from fedmarker_simulation.engines.embedded import embedded_engine
 from fedmarker_simulation.sites import set_up_sites
 
 
 def simulate_study(
-    study: Path, *, data: Path, out: Path, engine: str = "embedded", synthetic: bool = False
+    study: Path,
+    *,
+    data: Path,
+    out: Path,
+    engine: str = "embedded",
+    synthetic: bool = False,
+    restart: bool = False,
 ) -> Results:
     """Write the report, results and models to `out`, and print a summary."""
     plan = read_options(study, Plan)
     homes = set_up_sites(plan, data, out / "sites")
+    # An interrupted simulation resumes only on the patients that it began with.
+    cohorts = [Approvals(SiteHome(home)).approval(plan.hash).cohort for home in homes.values()]
+    stamp, cohort = out / "sites" / ".cohorts" / plan.hash, " ".join(cohorts).encode()
+    if restart or not stamp.exists() or stamp.read_bytes() != cohort:
+        journal_of(plan, out).close()
+        write_atomically(stamp, cohort)
     try:
-        with _start(engine, homes) as transport, progress("Rounds") as advance:
-            rounds = Rounds(transport, plan.hash, run=secrets.token_hex(16), on_round=advance)
-            finished = run_study(plan, rounds, synthetic=synthetic)
+        with _start(engine, homes) as transport:
+            return conduct_study(plan, transport, out, deadline_s=0, synthetic=synthetic)
     except SiteRefusedError as error:
         # Here, unlike in a deployment, the user owns every site and may read its log.
         causes = (f"Site {s}: {_last_entry(homes[s], code)}" for s, code in error.codes.items())
         raise FedmarkerError("\n".join(causes)) from error
-    write_outputs(finished, out)
-    print(summary(finished.results, out))
-    return finished.results
 
 
 def _start(engine: str, homes: Mapping[str, Path]) -> AbstractContextManager[Transport]:

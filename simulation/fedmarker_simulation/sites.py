@@ -5,13 +5,18 @@ from urllib.parse import quote
 
 from fedmarker.console import note
 from fedmarker.errors import FedmarkerError
-from fedmarker.files import default_cache
+from fedmarker.files import default_cache, write_atomically
 from fedmarker.options import unknown
+from fedmarker.privacy.masks import public_key
 from fedmarker.study.plan import Plan
 from fedmarker.tables.rows import name_key
 from fedmarker.tables.source import find_sites
-from fedmarker_client.approvals import approve
+from fedmarker_client.approvals import Approvals, Terms
 from fedmarker_client.home import SiteHome, SiteSettings
+from fedmarker_client.policy import Policy
+from fedmarker_client.snapshot import Snapshot
+
+_MARK = "simulated"
 
 
 def set_up_sites(plan: Plan, data: Path, folder: Path) -> dict[str, Path]:
@@ -24,19 +29,25 @@ def set_up_sites(plan: Plan, data: Path, folder: Path) -> dict[str, Path]:
         if name_key(name) not in by_key:
             raise FedmarkerError(f"In {data}: {unknown('site', name, map(str, sources))}")
         source = by_key[name_key(name)]
-        home = SiteHome(folder / quote(name, safe="").replace(".", "%2E"))
-        if home.path.exists() and not home.approvals.exists() and any(home.path.iterdir()):
+        home = homes[name] = SiteHome(folder / quote(name, safe="").replace(".", "%2E"))
+        if not (home.path / _MARK).exists() and any(home.path.glob("*")):
             raise FedmarkerError(f"{home.path} holds other files. Give another folder as --out.")
-        approve(home, plan)
+        write_atomically(home.path / _MARK, b"")
         home.write_settings(
             SiteSettings(
                 name=name,
                 table=source.path,
                 table_site=source.site,
                 cache=default_cache().absolute(),
+                policy=Policy(min_cell=plan.min_cell, require_masking=plan.masking),
             )
         )
-        homes[name] = home.path
     if ignored := [name for name in sources if name and name_key(name) not in map(name_key, homes)]:
         note(f"Not in the study, so ignored: {', '.join(ignored)}")
-    return homes
+
+    masking = plan.sites.train if plan.masked else ()
+    peers = {name: public_key(homes[name].secret("mask")) for name in masking}
+    for name, home in homes.items():
+        terms = Terms(plan=plan, peers=peers if name in peers else {})
+        Approvals(home).approve(terms, Snapshot.of(plan, home.table().read()))
+    return {name: home.path for name, home in homes.items()}

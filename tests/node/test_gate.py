@@ -37,7 +37,7 @@ def test_every_reply_is_in_the_audit_log(tmp_path):
     run_study(plan, Rounds(transport, plan.hash, run="0" * 32))
     lines = (tmp_path / "sites" / "a" / "audit.jsonl").read_text().splitlines()
     sent = [hashlib.sha256(replies["a"]).hexdigest() for _, replies in transport.rounds]
-    assert [json.loads(line)["sha256"] for line in lines] == sent
+    assert [json.loads(line)["sha256"] for line in lines[1:]] == sent
 
 
 def test_an_unapproved_plan_is_refused(rounds):

@@ -1,7 +1,6 @@
 """Feature vectors on disk, one file per case, named by what they were computed from."""
 
 import hashlib
-import json
 from pathlib import Path
 
 import numpy as np
@@ -20,9 +19,7 @@ class FeatureCache:
         self._folder = folder / "features" / fingerprint(feature_set)
 
     def entry(self, files: CaseFiles) -> Path:
-        files.require_present()
-        source = json.dumps([_digest(files.image), _digest(files.mask), files.roi])
-        return self._folder / hashlib.sha256(source.encode()).hexdigest()
+        return self._folder / files.digest()
 
     def load(self, entry: Path) -> np.ndarray | None:
         """None when the entry is absent or damaged."""
@@ -38,8 +35,3 @@ class FeatureCache:
     def store(self, entry: Path, features: np.ndarray) -> None:
         values = features.astype("<f8").tobytes()
         write_atomically(entry, hashlib.sha256(values).digest() + values, private=True)
-
-
-def _digest(path: Path) -> str:
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()

@@ -4,6 +4,21 @@ from fedmarker.errors import FedmarkerError
 
 _ADVICE = {
     "not_approved": "its steward has not approved this plan",
+    "cohort_changed": "its patients have changed since its steward approved the plan",
+    "run_outdated": "its patients changed in the middle of this run. Run again with --restart",
+    "runs_spent": "it has answered as many runs as one approval allows. Ask for another",
+    "stale_round": "it has already answered this round differently. Run again with --restart",
+    "other_version": "it runs another version of fedmarker. Install the same release everywhere",
+    "policy_min_cell": "its policy asks for a higher `min_cell`",
+    "policy_masking": "its policy asks for masked sums. Remove `masking: false`",
+    "policy_column": "its policy forbids a column that the plan uses",
+    "peer_key_changed": (
+        "another site's key is not the one that it pinned. If that site was really reinstalled, "
+        "the stewards compare fingerprints and run `fedmarker site approve --replace-key SITE`"
+    ),
+    "overflow": "a sum is too large to mask. Rescale columns with values over 1e17",
+    "too_large": "its reply would be over the limit of 1 GiB. Use fewer models or folds",
+    "identifying_column": "a column of the study holds identifiers, dates, paths or free text",
     "outside_plan": "it was asked for something that the approved plan does not cover",
     "allowance_spent": "it has answered as many tasks as the approved plan allows",
     "malformed": "it could not read the request. Check that both sides run the same version",

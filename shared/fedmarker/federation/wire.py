@@ -17,6 +17,8 @@ from pydantic_core.core_schema import SerializationInfo, ValidationInfo
 
 from fedmarker.errors import FedmarkerError
 
+MAX_MESSAGE_BYTES = 2**30
+MAX_HEADER_BYTES = 2**26
 _HEADER = "header"
 
 
@@ -92,8 +94,13 @@ def encode(message: Message) -> bytes:
 
 def decode(content: bytes, schema: type[M]) -> M:
     try:
+        if len(content) > MAX_MESSAGE_BYTES:
+            raise ValueError("it is over the limit of 1 GiB")
         arrays = safetensors.numpy.load(content)
-        return schema.model_validate_json(arrays.pop(_HEADER).tobytes(), context=arrays)
+        header = arrays.pop(_HEADER)
+        if header.nbytes > MAX_HEADER_BYTES:
+            raise ValueError("its header is over the limit of 64 MiB")
+        return schema.model_validate_json(header.tobytes(), context=arrays)
     except (safetensors.SafetensorError, KeyError, TypeError, ValueError) as error:
         raise MalformedError(f"Not a valid {schema.__name__}: {error}") from error
 

@@ -1,9 +1,12 @@
 """Where one patient's scan and mask are. This module loads no imaging library."""
 
+import hashlib
+import json
 from dataclasses import dataclass
 from pathlib import Path
 
 from fedmarker.errors import CaseError
+from fedmarker.files import file_digest
 
 
 @dataclass(frozen=True)
@@ -12,6 +15,12 @@ class CaseFiles:
     mask: Path
     roi: str | None = None
     """The label to use, such as "2". Needed only when the mask holds several."""
+
+    def digest(self) -> str:
+        """A hash of the files' content and the choice of ROI."""
+        self.require_present()
+        source = json.dumps([file_digest(self.image), file_digest(self.mask), self.roi])
+        return hashlib.sha256(source.encode()).hexdigest()
 
     def require_present(self) -> None:
         for role, path in (("image", self.image), ("mask", self.mask)):

@@ -10,9 +10,8 @@ BOOKKEEPING = frozenset({"patient_id", "site", "image", "mask", "roi"})
 """Columns that are never an input."""
 
 
-def match_columns(plan: Plan, patterns: Iterable[str], columns: Iterable[str]) -> list[str]:
-    """In the plan's order. A wildcard passes over the outcomes and the table's bookkeeping."""
-    reserved = BOOKKEEPING | plan.outcome_columns() | {name_key(plan.validation.column or "")}
+def match_columns(patterns: Iterable[str], columns: Iterable[str]) -> list[str]:
+    """In the patterns' order. A name without a wildcard stands for itself, present or not."""
     candidates = {name_key(name): name for name in columns}
     matched: dict[str, str] = {}
     for pattern in patterns:
@@ -23,6 +22,19 @@ def match_columns(plan: Plan, patterns: Iterable[str], columns: Iterable[str]) -
         first, *middle, last = map(re.escape, name_key(pattern).split("*"))
         wildcard = re.compile(first + "".join(f"(?>.*?{part})" for part in middle) + f".*{last}")
         for key, name in candidates.items():
-            if key not in reserved and wildcard.fullmatch(key):
+            if wildcard.fullmatch(key):
                 matched.setdefault(key, name)
     return list(matched.values())
+
+
+def match_inputs(plan: Plan, patterns: Iterable[str], columns: Iterable[str]) -> list[str]:
+    """A wildcard passes over the outcomes and the table's bookkeeping."""
+    reserved = BOOKKEEPING | plan.outcome_columns() | {name_key(plan.validation.column or "")}
+    return match_columns(patterns, (name for name in columns if name_key(name) not in reserved))
+
+
+def used_columns(plan: Plan, columns: Iterable[str]) -> list[str]:
+    """All that the plan reads, but for ids and files."""
+    others = [plan.validation.column, *(combat.batch for combat in plan.combats())]
+    inputs = match_inputs(plan, plan.input_patterns(), columns)
+    return [*(outcome.column for outcome in plan.outcomes), *inputs, *filter(None, others)]

@@ -38,6 +38,11 @@ class TableModel(Options):
         harmonize = [self.harmonize] if self.harmonize else []
         return [Impute(), *harmonize, ZScore(), *self.select, self.classifier]
 
+    def describe(self) -> str:
+        image = [f"{self.inputs.radiomics} radiomics"] if self.inputs.radiomics else []
+        steps = "; ".join(method.describe() for method in self.methods())
+        return f"from {', '.join([*image, *self.inputs.columns])}. {steps}"
+
     def covariates(self) -> tuple[str, ...]:
         return self.harmonize.covariates if self.harmonize else ()
 

@@ -47,6 +47,7 @@ def run_study(plan: Plan, rounds: Rounds, *, synthetic: bool = False) -> Study:
         outcome=plan.outcomes[0].describe(),
         validation=plan.validation.describe(),
         min_cell=plan.min_cell,
+        masked=plan.masked,
         rounds=rounds.count,
         sites={name: _site_summary(plan, name, site) for name, site in sites.items()},
         models=models,

@@ -2,11 +2,11 @@
 
 import hashlib
 import json
-from functools import cached_property
 from typing import Annotated, Any, Self
 
 from pydantic import AfterValidator, Field, StringConstraints, model_validator
 
+from fedmarker.features.sets import FeatureSet
 from fedmarker.methods.combat import Combat
 from fedmarker.options import Options
 from fedmarker.study.models import TableModel
@@ -94,12 +94,19 @@ class Plan(Options):
     seed: int = 0
     min_cell: int = Field(3, ge=1)
     """The fewest patients that a released sum or group may cover."""
+    masking: bool = True
+    """Whether sites mask their sums, so that the coordinator learns only totals."""
     models: dict[ModelName, TableModel] = Field(min_length=1, max_length=MAX_MODELS)
 
-    @cached_property
+    @property
     def hash(self) -> str:
         """Of what the plan means, defaults included: comments and layout do not change it."""
         return hashlib.sha256(json.dumps(self.model_dump(mode="json")).encode()).hexdigest()
+
+    @property
+    def masked(self) -> bool:
+        """A lone training site sends no sums."""
+        return self.masking and len(self.sites.train) > 1
 
     @property
     def uses_inner_folds(self) -> bool:
@@ -109,6 +116,18 @@ class Plan(Options):
         """Columns that hold the answer, which no model may take in."""
         survival = (self.survival.time, self.survival.event) if self.survival else ()
         return set(map(name_key, (*(outcome.column for outcome in self.outcomes), *survival)))
+
+    @property
+    def uses_images(self) -> bool:
+        return bool(self.feature_sets())
+
+    def feature_sets(self) -> set[FeatureSet]:
+        return {model.inputs.radiomics for model in self.models.values() if model.inputs.radiomics}
+
+    def input_patterns(self) -> list[str]:
+        """The names and wildcards of every model's inputs and covariates."""
+        models = self.models.values()
+        return [name for model in models for name in (*model.inputs.columns, *model.covariates())]
 
     def combats(self) -> list[Combat]:
         return [model.harmonize for model in self.models.values() if model.harmonize]

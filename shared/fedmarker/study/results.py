@@ -66,6 +66,8 @@ class Results(BaseModel):
     validation: str
     """How `cv` was estimated, in plain words."""
     min_cell: int
+    masked: bool = False
+    """Whether the coordinator saw only the totals of the fitting sums."""
     rounds: int
     sites: dict[str, SiteSummary]
     models: dict[str, ModelResults]

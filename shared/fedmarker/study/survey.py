@@ -13,7 +13,7 @@ from fedmarker.federation.wire import Message
 from fedmarker.methods.view import Layout, TableColumns
 from fedmarker.privacy.blocks import check_own_blocks
 from fedmarker.privacy.levels import MAX_LEVELS, looks_identifying, shared_levels
-from fedmarker.study.columns import BOOKKEEPING, match_columns
+from fedmarker.study.columns import BOOKKEEPING, match_inputs
 from fedmarker.study.models import TableModel
 from fedmarker.study.plan import Plan
 from fedmarker.study.site_data import SiteData
@@ -36,8 +36,7 @@ class Description(Answer):
 
 def software(plan: Plan) -> str:
     """What must be the same at every site."""
-    sets = {model.inputs.radiomics for model in plan.models.values()}
-    return " ".join([__version__, *sorted(fingerprint(name)[:12] for name in sets if name)])
+    return " ".join([__version__, *sorted(fingerprint(name)[:12] for name in plan.feature_sets())])
 
 
 class Describe(SiteTask[Description]):
@@ -52,12 +51,7 @@ class Describe(SiteTask[Description]):
         plan, patients = site.plan, site.patients
         excluded = Counter(error.code for error in patients.excluded.values())
         excluded += Counter(outcome_missing=int((~site.labelled).sum()))
-        patterns = [
-            name
-            for model in plan.models.values()
-            for name in (*model.inputs.columns, *model.covariates())
-        ]
-        names = match_columns(plan, patterns, patients.table.columns)
+        names = match_inputs(plan, plan.input_patterns(), patients.table.columns)
         return Description(
             software=software(plan),
             included=int(site.labelled.sum()),
@@ -108,7 +102,7 @@ def _agree_columns(
 ) -> TableColumns:
     offered = [column.name for site in plan.sites.train for column in sites[site].columns]
     for pattern in patterns:
-        if "*" in pattern and not match_columns(plan, [pattern], offered):
+        if "*" in pattern and not match_inputs(plan, [pattern], offered):
             raise FedmarkerError(
                 f"No column of the training sites matches {pattern!r}. Correct it."
             )
@@ -117,7 +111,7 @@ def _agree_columns(
         for name, site in sites.items()
     }
     numbers, categories = [], {}
-    for name in match_columns(plan, patterns, offered):
+    for name in match_inputs(plan, patterns, offered):
         key = name_key(name)
         if lacking := [site for site, columns in by_site.items() if key not in columns]:
             raise FedmarkerError(

@@ -21,8 +21,9 @@ def simulate(
     engine: Annotated[
         Engine, Option(help="In this process, or over a real Flower server on loopback.")
     ] = Engine.embedded,
+    restart: Annotated[bool, Option("--restart", help="Do not resume a stopped run.")] = False,
 ) -> None:
     """Run a study with all its sites on this machine."""
     from fedmarker_simulation.run import simulate_study
 
-    simulate_study(study, data=data, out=out, engine=engine)
+    simulate_study(study, data=data, out=out, engine=engine, restart=restart)

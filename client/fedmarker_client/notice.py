@@ -1,0 +1,94 @@
+"""What a steward reads before approving: all that a plan lets out of this site, in plain words."""
+
+from collections import Counter
+from collections.abc import Iterator
+
+from fedmarker.privacy.levels import shared_levels
+from fedmarker.privacy.masks import key_fingerprint
+from fedmarker.study.allowance import allowance
+from fedmarker.study.columns import match_inputs
+from fedmarker.study.plan import Plan
+from fedmarker.tables.table import PatientTable
+from fedmarker_client.approvals import Approvals, Terms
+from fedmarker_client.home import SiteHome
+from fedmarker_client.snapshot import Snapshot
+
+_CAVEAT = (
+    "No patient's row, identifier, date, scan or score is sent. That is not a formal guarantee: "
+    "enough sums can reveal rows, and a coordinator who sends crafted parameters can learn about "
+    "single patients. Approve only if you trust the coordinator."
+)
+
+
+def write_notice(home: SiteHome, terms: Terms, table: PatientTable, snapshot: Snapshot) -> str:
+    plan, settings, approvals = terms.plan, home.settings(), Approvals(home)
+    site = settings.name
+    role = "trains the models" if site in plan.sites.train else "validates the finished models"
+    lines = [
+        f"Study {plan.name}, plan {plan.hash}",
+        f"Training sites: {', '.join(plan.sites.train)}. "
+        f"Validation sites: {', '.join(plan.sites.validate_) or 'none'}.",
+        f"This site, {site}, {role} with the {len(table)} patients of its table.",
+        f"Outcome: {'; '.join(outcome.describe() for outcome in plan.outcomes)}.",
+        *(f"Model {name}: {model.describe()}." for name, model in plan.models.items()),
+        *_columns(plan, table, trains=site in plan.sites.train),
+        "",
+        f"What will leave, in each of up to {settings.policy.runs_per_approval} runs:",
+        *_releases(plan, site),
+        "",
+        f"Sums and groups cover at least {plan.min_cell} patients.",
+        *_masks(terms, site, approvals.pinned()),
+        *_changes(snapshot, approvals.snapshots(), plan.min_cell),
+        _CAVEAT,
+    ]
+    # The plan is somebody else's text, and must not steer the terminal.
+    return "\n".join("".join(c if c.isprintable() else "?" for c in line) for line in lines)
+
+
+def _columns(plan: Plan, table: PatientTable, *, trains: bool) -> Iterator[str]:
+    names = match_inputs(plan, plan.input_patterns(), table.columns)
+    if names:
+        yield f"Columns used: {', '.join(names)}."
+    batches = filter(None, (combat.batch for combat in plan.combats()))
+    for name in dict.fromkeys([*(n for n in names if table.kind(n) == "text"), *batches]):
+        texts = [(text or "").casefold() for text in table.texts(name)]
+        if trains and (levels := shared_levels(texts, plan.min_cell)):
+            yield f"These values of {name} will leave: {', '.join(levels)}."
+
+
+def _releases(plan: Plan, site: str) -> Iterator[str]:
+    totals: Counter[str] = Counter()
+    for (_, task), most in allowance(plan, site).items():
+        totals[task.releases] += most
+    for release, most in totals.items():
+        yield f"- {release} ({'Once' if most == 1 else f'At most {most:,} times'}.)"
+
+
+def _masks(terms: Terms, site: str, pinned: dict[str, str]) -> Iterator[str]:
+    plan = terms.plan
+    if site not in plan.sites.train or len(plan.sites.train) == 1:
+        return
+    if not plan.masked:
+        yield "Sums are NOT masked: the coordinator sees this site's own."
+        return
+    yield "Sums are masked, so the coordinator learns only their total over the training sites."
+    if len(plan.sites.train) == 2:
+        yield "With two training sites, the other one can work out this site's sums from the total."
+    if plan.validation.leave_one_site_out:
+        yield "Under leave-one-site-out, totals with and without this site show its own sums."
+    if any(combat.refers_to(site) for combat in plan.combats()):
+        yield "As ComBat's reference, this site's own feature means and SDs are not hidden."
+    yield "AUCs and the final ComBat shift and scale are this site's own, and are not masked."
+    yield "Compare each new key with that site's steward, by telephone or in person:"
+    for peer, key in terms.peers.items():
+        status = "new" if peer not in pinned else "pinned" if pinned[peer] == key else "CHANGED"
+        yield f"  {key_fingerprint(key)}  {peer} ({'this site' if peer == site else status})"
+
+
+def _changes(snapshot: Snapshot, earlier: list[Snapshot], min_cell: int) -> Iterator[str]:
+    nearest = min(filter(None, map(snapshot.distance, earlier)), default=min_cell)
+    if nearest < min_cell:
+        yield (
+            f"WARNING: only {nearest} patient{'s' * (nearest > 1)} changed since an earlier "
+            f"approval, fewer than {min_cell}. Comparing the two runs can reveal their data."
+        )

@@ -1,0 +1,49 @@
+"""One run's patients, held in memory between rounds, and the answering of its tasks."""
+
+import hashlib
+import json
+
+from fedmarker.federation.envelope import Request
+from fedmarker.federation.task import SumTask
+from fedmarker.federation.wire import Message, encode
+from fedmarker.files import write_atomically
+from fedmarker.privacy.masks import Masker
+from fedmarker.study.site_data import SiteData
+from fedmarker_client import gate
+from fedmarker_client.admission import Admission
+from fedmarker_client.approvals import Approvals
+from fedmarker_client.cohort import prepare_patients
+from fedmarker_client.home import SiteHome
+from fedmarker_client.offers import check_cohort
+
+
+class OpenRun:
+    def __init__(self, home: SiteHome, plan_hash: str, run: str) -> None:
+        self.key = (plan_hash, run)
+        self._home = home
+        approvals, settings, table = Approvals(home), home.settings(), home.table().read()
+        approval = approvals.approval(plan_hash)
+        plan = approval.plan
+        settings.policy.check(plan, settings.name, table.columns)
+        check_cohort(approval, table)
+        approvals.count_run(plan_hash, run, settings.policy.runs_per_approval)
+
+        cache = home.path / settings.cache
+        patients = prepare_patients(settings.name, table, plan.feature_sets(), cache=cache)
+        for patient, error in patients.excluded.items():
+            home.note(error.code, f"Patient {patient} is excluded: {error}")
+        # A restart must not go on with other patients, as it would if a case ran out of memory.
+        usable = json.dumps([approval.cohort, patients.table.ids])
+        self.cohort = hashlib.sha256(usable.encode()).hexdigest()
+        self._data = SiteData(plan, patients, keep=self._keep)
+        self.admission = Admission(plan, settings.name, table.columns)
+        peers = approval.peers
+        self._masker = Masker(settings.name, home.secret("mask"), peers) if plan.masked else None
+
+    def answer(self, request: Request, context: bytes) -> bytes:
+        sums = [task.run(self._data) for task in request.tasks if isinstance(task, SumTask)]
+        answers = [task.run(self._data) for task in request.tasks if not isinstance(task, SumTask)]
+        return gate.seal(sums, answers, self._masker, context)
+
+    def _keep(self, name: str, message: Message) -> None:
+        write_atomically(self._home.kept / name, encode(message))

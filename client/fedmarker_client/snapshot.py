@@ -1,0 +1,45 @@
+"""A fingerprint of the patients that a plan would use, to which an approval is bound."""
+
+import hashlib
+import json
+
+from fedmarker.errors import CaseError
+from fedmarker.federation.wire import Message
+from fedmarker.imaging.case import CaseFiles
+from fedmarker.study.columns import used_columns
+from fedmarker.study.plan import Plan
+from fedmarker.tables.table import PatientTable
+from fedmarker_client.cohort import listed_cases
+
+
+class Snapshot(Message):
+    plan_hash: str
+    patients: dict[str, str]
+    """A hash of each patient's id, and one of all that the plan reads of them."""
+
+    @classmethod
+    def of(cls, plan: Plan, table: PatientTable) -> "Snapshot":
+        columns = [table.cells(name) for name in sorted(used_columns(plan, table.columns))]
+        cases = listed_cases(table)[0] if plan.uses_images else {}
+        records = {
+            _hash(patient): _hash([cells, _content(cases.get(patient))])
+            for patient, *cells in zip(table.ids, *columns, strict=True)
+        }
+        return cls(plan_hash=plan.hash, patients=dict(sorted(records.items())))
+
+    def distance(self, other: "Snapshot") -> int:
+        """Patients added or removed, and under the same plan also those whose data changed."""
+        if other.plan_hash != self.plan_hash:
+            return len(self.patients.keys() ^ other.patients.keys())
+        return len({patient for patient, _ in self.patients.items() ^ other.patients.items()})
+
+
+def _content(files: CaseFiles | None) -> str | None:
+    try:
+        return files.digest() if files else None
+    except (CaseError, OSError):
+        return None
+
+
+def _hash(value: object) -> str:
+    return hashlib.sha256(json.dumps(value).encode()).hexdigest()[:32]
