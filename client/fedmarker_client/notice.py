@@ -3,11 +3,12 @@
 from collections import Counter
 from collections.abc import Iterator
 
-from fedmarker.privacy.levels import shared_levels
+from fedmarker.privacy.levels import level_of, shared_levels
 from fedmarker.privacy.masks import key_fingerprint
 from fedmarker.study.allowance import allowance
 from fedmarker.study.columns import match_inputs
 from fedmarker.study.plan import Plan
+from fedmarker.tables.rows import name_key
 from fedmarker.tables.table import PatientTable
 from fedmarker_client.approvals import Approvals, Terms
 from fedmarker_client.home import SiteHome
@@ -50,8 +51,10 @@ def _columns(plan: Plan, table: PatientTable, *, trains: bool) -> Iterator[str]:
     if names:
         yield f"Columns used: {', '.join(names)}."
     batches = filter(None, (combat.batch for combat in plan.combats()))
-    for name in dict.fromkeys([*(n for n in names if table.kind(n) == "text"), *batches]):
-        texts = [(text or "").casefold() for text in table.texts(name)]
+    declared = plan.declared()
+    learned = [n for n in names if name_key(n) not in declared and table.kind(n) == "text"]
+    for name in dict.fromkeys([*learned, *batches]):
+        texts = map(level_of, table.texts(name))
         if trains and (levels := shared_levels(texts, plan.min_cell)):
             yield f"These values of {name} will leave: {', '.join(levels)}."
 

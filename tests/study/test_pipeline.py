@@ -76,6 +76,18 @@ def test_text_columns_are_one_hot_without_their_rare_levels():
     assert results.coefficients == pytest.approx(expected, abs=1e-6)
 
 
+def test_declared_levels_and_bounds():
+    table = cohort(0).assign(stage=lambda t: 1.0 + (t.x0 > 0) + (t.index == 0))
+    columns = {"stage": {"levels": [1, 2, 3]}, "x1": {"bounds": [-1, 1]}}
+    plan = plan_for({"inputs": {"columns": ["x1", "stage"]}}, columns=columns)
+    x = pd.concat([table.x1.clip(-1, 1), pd.get_dummies(table.stage.astype(str))], axis=1)
+    reference = LogisticRegression(tol=1e-10).fit(StandardScaler().fit_transform(x), table.y)
+    weights = list(run(plan, table).results.models["m"].coefficients.values())
+    assert weights == pytest.approx(reference.coef_[0], abs=1e-6)
+    with pytest.raises(FedmarkerError, match="undeclared_level"):
+        run(plan, table.assign(stage=table.stage + 5))
+
+
 def test_unlabelled_patients_are_counted_and_never_negative():
     table = cohort(0).astype({"y": object})
     table.loc[:3, "y"] = ["Unknown", "", "NA", "not tested"]

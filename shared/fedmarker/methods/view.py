@@ -29,6 +29,7 @@ class TableColumns(Message):
     numbers: tuple[str, ...] = ()
     categories: dict[str, tuple[str, ...]] = {}  # noqa: RUF012
     """Text columns, each with the levels that get a one-hot column."""
+    bounds: dict[str, tuple[float, float]] = {}  # noqa: RUF012
 
     def level_names(self) -> list[str]:
         return [f"{name}={level}" for name, levels in self.categories.items() for level in levels]

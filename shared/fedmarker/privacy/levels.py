@@ -22,6 +22,11 @@ _IDENTIFYING = re.compile(
 )
 
 
+def level_of(text: str | None) -> str:
+    """Letter case does not matter, nor does a spreadsheet's 2.0 for the code 2."""
+    return re.sub(r"^(-?\d+)[.,]0+$", r"\1", text or "").casefold()
+
+
 def looks_identifying(text: str) -> bool:
     return _IDENTIFYING.search(text) is not None
 

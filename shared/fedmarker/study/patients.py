@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from fedmarker.errors import CaseError
 from fedmarker.features.sets import FeatureSet
 from fedmarker.methods.view import Floats, Frame, Layout, TableColumns
+from fedmarker.privacy.levels import level_of
 from fedmarker.tables.table import PatientTable
 
 
@@ -23,7 +24,7 @@ class Patients:
 
     def levels(self, column: str) -> NDArray[np.str_]:
         """Each patient's text, without regard to letter case. Empty where it is missing."""
-        return np.array([(text or "").casefold() for text in self.table.texts(column)], np.str_)
+        return np.array([level_of(text) for text in self.table.texts(column)], np.str_)
 
     def batches(self, column: str | None) -> NDArray[np.str_]:
         if column is None:
@@ -37,8 +38,11 @@ class Patients:
         return Frame.unlabelled(np.column_stack(columns), self.batches(layout.batch))
 
     def _columns(self, columns: TableColumns) -> list[Floats]:
+        numbers = {name: self.table.numbers(name) for name in columns.numbers}
+        for name, bounds in columns.bounds.items():
+            numbers[name] = numbers[name].clip(*bounds)
         one_hots = [
             (self.levels(name)[:, None] == np.array(levels, np.str_)).astype(np.float64)
             for name, levels in columns.categories.items()
         ]
-        return [*map(self.table.numbers, columns.numbers), *one_hots]
+        return [*numbers.values(), *one_hots]

@@ -9,6 +9,7 @@ from pydantic import AfterValidator, Field, StringConstraints, model_validator
 from fedmarker.features.sets import FeatureSet
 from fedmarker.methods.combat import Combat
 from fedmarker.options import Options
+from fedmarker.privacy.levels import MAX_LEVELS
 from fedmarker.study.models import TableModel
 from fedmarker.study.validation import Validation
 from fedmarker.tables.rows import name_key
@@ -84,12 +85,30 @@ class Survival(Options):
     event: Name
 
 
+class DeclaredColumn(Options):
+    """What is publicly known of a column, so that it need not be learned from patients."""
+
+    levels: tuple[Name, ...] | None = Field(None, min_length=1, max_length=MAX_LEVELS)
+    bounds: tuple[float, float] | None = None
+    """Values outside them are moved to the nearer one."""
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        if (self.levels is None) == (self.bounds is None):
+            raise ValueError("give either `levels` or `bounds`")
+        if self.bounds and self.bounds[0] >= self.bounds[1]:
+            raise ValueError("write `bounds` as [lowest, highest]")
+        _check_distinct("level", list(self.levels or ()))
+        return self
+
+
 class Plan(Options):
     name: Name
     sites: Sites
     outcomes: tuple[Outcome, ...] = Field(min_length=1, max_length=MAX_OUTCOMES)
     """The first is the primary one."""
     survival: Survival | None = None
+    columns: dict[Name, DeclaredColumn] = {}  # noqa: RUF012
     validation: Validation = Validation()
     seed: int = 0
     min_cell: int = Field(3, ge=1)
@@ -111,6 +130,10 @@ class Plan(Options):
     @property
     def uses_inner_folds(self) -> bool:
         return any(m.uses_inner_folds for model in self.models.values() for m in model.methods())
+
+    def declared(self) -> dict[str, DeclaredColumn]:
+        """By `name_key`."""
+        return {name_key(name): column for name, column in self.columns.items()}
 
     def outcome_columns(self) -> set[str]:
         """Columns that hold the answer, which no model may take in."""

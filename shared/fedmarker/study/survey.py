@@ -12,10 +12,10 @@ from fedmarker.federation.task import Answer, SiteTask
 from fedmarker.federation.wire import Message
 from fedmarker.methods.view import Layout, TableColumns
 from fedmarker.privacy.blocks import check_own_blocks
-from fedmarker.privacy.levels import MAX_LEVELS, looks_identifying, shared_levels
+from fedmarker.privacy.levels import MAX_LEVELS, level_of, looks_identifying, shared_levels
 from fedmarker.study.columns import BOOKKEEPING, match_inputs
 from fedmarker.study.models import TableModel
-from fedmarker.study.plan import Plan
+from fedmarker.study.plan import DeclaredColumn, Plan
 from fedmarker.study.site_data import SiteData
 from fedmarker.tables.rows import name_key
 
@@ -52,16 +52,28 @@ class Describe(SiteTask[Description]):
         excluded = Counter(error.code for error in patients.excluded.values())
         excluded += Counter(outcome_missing=int((~site.labelled).sum()))
         names = match_inputs(plan, plan.input_patterns(), patients.table.columns)
+        declared = plan.declared()
         return Description(
             software=software(plan),
             included=int(site.labelled.sum()),
             excluded=dict(sorted(excluded.items())),
-            columns=tuple(_summarize(site, name) for name in names),
+            columns=tuple(_summarize(site, name, declared.get(name_key(name))) for name in names),
         )
 
 
-def _summarize(site: SiteData, name: str) -> ColumnSummary:
+def _summarize(site: SiteData, name: str, declared: DeclaredColumn | None) -> ColumnSummary:
     table = site.patients.table
+    if declared and declared.levels and name_key(name) not in BOOKKEEPING:
+        known = np.isin(site.patients.levels(name), ["", *map(level_of, declared.levels)])
+        for row in map(int, np.flatnonzero(~known)):
+            problem = (
+                f"{table.cells(name)[row]!r} is none of the plan's levels "
+                f"({', '.join(declared.levels)}). Correct it, or leave the cell empty."
+            )
+            raise table.fault("undeclared_level", row, name, problem)
+        return ColumnSummary(name=name, holds="text")
+    if declared:
+        table.numbers(name)
     holds = table.kind(name)
     texts = site.patients.levels(name) if holds == "text" else np.array([], np.str_)
     levels = shared_levels(texts.tolist(), site.plan.min_cell)
@@ -110,7 +122,7 @@ def _agree_columns(
         name: {name_key(column.name): column for column in site.columns}
         for name, site in sites.items()
     }
-    numbers, categories = [], {}
+    numbers, categories, bounds, declared = [], {}, {}, plan.declared()
     for name in match_inputs(plan, patterns, offered):
         key = name_key(name)
         if lacking := [site for site, columns in by_site.items() if key not in columns]:
@@ -125,10 +137,14 @@ def _agree_columns(
                 f"{holders['number']}. Code it the same way at every site."
             )
         levels = {level for site in plan.sites.train for level in by_site[site][key].levels}
+        if key in declared:
+            levels = set(map(level_of, declared[key].levels or ()))
+            if limits := declared[key].bounds:
+                bounds[name] = limits
         if levels:
             categories[name] = tuple(sorted(levels))
         elif "text" in holders:
             categories[name] = ()
         else:
             numbers.append(name)
-    return TableColumns(numbers=tuple(numbers), categories=categories)
+    return TableColumns(numbers=tuple(numbers), categories=categories, bounds=bounds)
