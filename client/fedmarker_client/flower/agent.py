@@ -38,14 +38,18 @@ def client_app(handle: Callable[[bytes], bytes]) -> ClientApp:
 def serve(client: httpx.Client, key: NodeKey, app: ClientApp) -> NoReturn:
     """Answer requests, run after run. Raises `LinkError` when the SuperLink is lost or refuses."""
     with online(client, key) as fleet:
-        busy_s = 0.0
-        while True:
-            try:
-                busy_s = _answer_next(fleet, app, busy_s)
-            except LinkError as error:
-                if error.status not in RUN_ENDED:
-                    raise
-                log.warning("A request was dropped: %s", error)
+        answer(fleet, app)
+
+
+def answer(fleet: Fleet, app: ClientApp) -> NoReturn:
+    busy_s = 0.0
+    while True:
+        try:
+            busy_s = _answer_next(fleet, app, busy_s)
+        except LinkError as error:
+            if error.status not in RUN_ENDED:
+                raise
+            log.info("A request was withdrawn: %s", error)
 
 
 def _answer_next(fleet: Fleet, app: ClientApp, busy_s: float) -> float:

@@ -1,15 +1,17 @@
 """The part of Flower's Fleet API that a site uses. It has no call that fetches an app."""
 
+import secrets
 from base64 import b64encode
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 from hashlib import sha256
 from http import HTTPStatus
 
 import httpx
 
+from fedmarker.enrolment import AGENT_HEADER
 from fedmarker.flower.channel import Channel, LinkError
 from fedmarker.flower.library import (
     FLEET_HTTP_PUBLIC_KEY_HEADER,
@@ -26,6 +28,10 @@ from fedmarker.flower.timing import heartbeats
 from fedmarker_client.flower.keys import NodeKey
 
 HEARTBEAT_PROMISE_S = 30  # the SuperLink gives a silent site up after twice this
+# The SuperLink accepts a signature for five minutes, and none from the future. Dating it back by
+# half of that allows for a clock that is wrong either way.
+CLOCK_TOLERANCE = timedelta(seconds=150)
+AGENT = secrets.token_hex(16)
 
 
 @dataclass(frozen=True)
@@ -39,9 +45,13 @@ class Fleet:
         answer = self.channel.call("pull-messages", request, fleet_pb2.PullMessagesResponse)
         if not answer.messages_list:
             return None
-        message, tree = message_from_proto(answer.messages_list[0]), answer.message_object_trees[0]
-        if tree.children:
-            message.content = content_of(self._store(message).download(tree, lambda: None))
+        try:
+            (proto,), (tree,) = answer.messages_list, answer.message_object_trees
+            message = message_from_proto(proto)
+            if tree.children:
+                message.content = content_of(self._store(message).download(tree, lambda: None))
+        except (TypeError, ValueError) as error:
+            raise LinkError(f"A request is garbled: {error}", HTTPStatus.BAD_GATEWAY) from error
         return message
 
     def send(self, reply: Message) -> None:
@@ -67,7 +77,7 @@ class Fleet:
 @contextmanager
 def online(client: httpx.Client, key: NodeKey) -> Iterator[Fleet]:
     """Keep the site online at the SuperLink while the block runs."""
-    channel = Channel(client, "fleet", lambda: _signed_time(key))
+    channel = Channel(client, "fleet", lambda: credentials(key))
     fleet = Fleet(channel, _activate(channel, key))
     try:
         with heartbeats(fleet.beat):
@@ -95,9 +105,10 @@ def _activate(channel: Channel, key: NodeKey) -> node_pb2.Node:
     return node_pb2.Node(node_id=answer.node_id)
 
 
-def _signed_time(key: NodeKey) -> dict[str, str]:
-    now = datetime.now(UTC).isoformat()
+def credentials(key: NodeKey) -> dict[str, str]:
+    now = (datetime.now(UTC) - CLOCK_TOLERANCE).isoformat()
     return {
+        AGENT_HEADER: AGENT,
         FLEET_HTTP_PUBLIC_KEY_HEADER: b64encode(key.public).decode(),
         TIMESTAMP_HEADER: now,
         FLEET_HTTP_SIGNATURE_HEADER: b64encode(key.sign(now.encode())).decode(),

@@ -9,11 +9,13 @@ import zipfile
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
+from typing import Protocol
+
+import httpx
 
 from fedmarker.flower.channel import Channel, LinkError
 from fedmarker.flower.library import TASK_TOKEN_HEADER, TaskType, control_pb2, fab_pb2, runtime_pb2
 from fedmarker.flower.timing import heartbeats
-from fedmarker_server.flower.superlink import SuperLink
 
 # A run needs an app bundle. This one holds no code, and nothing loads what it names.
 MANIFEST = """
@@ -27,6 +29,11 @@ components = { serverapp = "installed:server", clientapp = "installed:client" }
 """
 
 
+class Link(Protocol):
+    @property
+    def client(self) -> httpx.Client: ...
+
+
 @dataclass(frozen=True)
 class Run:
     id: int
@@ -38,13 +45,14 @@ class Run:
 
 
 @contextmanager
-def open_run(link: SuperLink, bundle: bytes | None = None) -> Iterator[Run]:
+def open_run(link: Link, bundle: bytes | None = None) -> Iterator[Run]:
     """Leaving the block stops the run, and the SuperLink drops all its messages.
 
     Only stock SuperNodes need a `bundle`: it is the app that they download and run.
     """
+    control = Channel(link.client, "control")
     start = control_pb2.StartRunRequest(fab=fab_pb2.Fab(content=bundle or _empty_bundle()))
-    link.control.call("start-run", start, control_pb2.StartRunResponse)
+    control.call("start-run", start, control_pb2.StartRunResponse)
     claim = Channel(link.client, "runtime").call(
         "acquire-task",
         runtime_pb2.AcquireTaskRequest(supported_task_types=[TaskType.SERVER_APP]),
@@ -59,8 +67,20 @@ def open_run(link: SuperLink, bundle: bytes | None = None) -> Iterator[Run]:
             yield run
     finally:
         with suppress(LinkError):
-            stop = control_pb2.StopRunRequest(run_id=run.id)
-            link.control.call("stop-run", stop, control_pb2.StopRunResponse)
+            _stop(control, run.id)
+
+
+def stop_all_runs(link: Link) -> None:
+    """A killed caller leaves its run behind, with requests that may never be complete."""
+    control = Channel(link.client, "control")
+    runs = control.call("list-runs", control_pb2.ListRunsRequest(), control_pb2.ListRunsResponse)
+    for run_id, run in runs.run_dict.items():
+        if run.status.status != "finished":
+            _stop(control, run_id)
+
+
+def _stop(control: Channel, run_id: int) -> None:
+    control.call("stop-run", control_pb2.StopRunRequest(run_id=run_id), control_pb2.StopRunResponse)
 
 
 def _empty_bundle() -> bytes:

@@ -1,11 +1,11 @@
-"""A stock Flower SuperLink on loopback, with TLS and node authentication.
+"""A stock Flower SuperLink on loopback.
 
 Its Control and Runtime APIs share the Fleet API's port and ask for no credentials, so the port
 must never face a network. Its state is in memory: a new one knows no node and no run.
 """
 
 import socket
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from importlib.metadata import distribution
@@ -26,7 +26,6 @@ START_DEADLINE_S = 120
 @dataclass(frozen=True)
 class SuperLink:
     url: str
-    authority: Path
     client: httpx.Client
     child: Child
 
@@ -51,23 +50,47 @@ class SuperLink:
         return self.control.call("register-node", request, control_pb2.RegisterNodeResponse).node_id
 
 
+@dataclass(frozen=True)
+class SecureSuperLink(SuperLink):
+    authority: Path
+
+
 @contextmanager
-def start_superlink(group: ProcessGroup) -> Iterator[SuperLink]:
+def start_superlink(group: ProcessGroup) -> Iterator[SecureSuperLink]:
     """Returns before it is ready, so that other work overlaps its start. It ends with `group`."""
     files = create_certificates(group.folder / "superlink", [HOST])
-    port = free_port()
-    arguments: list[str | Path] = [
-        *stock_command("flower-superlink"),
-        *("--host", HOST, "--port", str(port)),
+    options: list[str | Path] = [
         *("--ssl-ca-certfile", files.authority),
         *("--ssl-certfile", files.certificate, "--ssl-keyfile", files.key),
         "--enable-supernode-auth",
-        *("--isolation", "process"),  # it starts no app: the coordinator claims each run itself
     ]
-    child = group.start("Flower's SuperLink", arguments, {"FLWR_LOG_LEVEL": "ERROR"})
+    child, port = _launch(group, options)
     url = f"https://{HOST}:{port}"
     with connect(url, files.authority) as client:
-        yield SuperLink(url, files.authority, client, child)
+        yield SecureSuperLink(url, client, child, files.authority)
+
+
+@contextmanager
+def start_plain_superlink(group: ProcessGroup) -> Iterator[SuperLink]:
+    """For use behind the gateway, which ends TLS and decides which keys are registered.
+
+    It still checks the signature and the node id of every Fleet call.
+    """
+    child, port = _launch(group, ["--insecure"])
+    url = f"http://{HOST}:{port}"
+    with connect(url) as client:
+        yield SuperLink(url, client, child)
+
+
+def _launch(group: ProcessGroup, options: Sequence[str | Path]) -> tuple[Child, int]:
+    port = free_port()
+    arguments = [
+        *stock_command("flower-superlink"),
+        *("--host", HOST, "--port", str(port)),
+        *("--isolation", "process"),  # it starts no app: the coordinator claims each run itself
+        *options,
+    ]
+    return group.start("Flower's SuperLink", arguments, {"FLWR_LOG_LEVEL": "ERROR"}), port
 
 
 def stock_command(name: str) -> list[str]:

@@ -2,7 +2,7 @@
 
 import secrets
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from http import HTTPStatus
 
 from fedmarker.errors import FedmarkerError
@@ -41,6 +41,7 @@ class SiteError(FedmarkerError):
     def __init__(self, site: str, problem: str) -> None:
         super().__init__(f"Site {site} {problem}")
         self.site = site
+        self.problem = problem
 
 
 class FlowerTransport:
@@ -67,13 +68,17 @@ class FlowerTransport:
                 raise SiteError(missing[0], OFFLINE)
 
     def exchange(self, requests: Mapping[str, bytes]) -> dict[str, bytes]:
+        replies = dict(self.replies(requests))
+        return {site: replies[site] for site in requests}
+
+    def replies(self, requests: Mapping[str, bytes]) -> Iterator[tuple[str, bytes]]:
+        """Each site's reply as it arrives, so that a caller can keep them if the round fails."""
         if not requests:
-            return {}
+            return
         self._round += 1
         # A round that fails does not put its mailboxes back, so its late replies reach no other.
         mailboxes = {
-            site: self._empty_mailboxes.pop(site, "") or secrets.token_hex(32)
-            for site in requests
+            site: self._empty_mailboxes.pop(site, "") or secrets.token_hex(32) for site in requests
         }
         chunks = {payload: split(payload) for payload in set(requests.values())}
         parcels = {
@@ -84,12 +89,11 @@ class FlowerTransport:
         }
         try:
             self._push(parcels)
-            replies = self._collect(parcels)
+            yield from self._collect(parcels)
         except LinkError:
             self._watch()  # it may know the cause
             raise
         self._empty_mailboxes.update(mailboxes)
-        return {site: replies[site] for site in requests}
 
     def _message(self, site: str, payload: bytes, mailbox: str) -> Message:
         metadata = Metadata(
@@ -118,9 +122,8 @@ class FlowerTransport:
                 raise SiteError(site, OFFLINE)
         self._store.upload(list(parcels.values()), answer.session_id, answer.objects_to_push)
 
-    def _collect(self, parcels: Mapping[str, Parcel]) -> dict[str, bytes]:
+    def _collect(self, parcels: Mapping[str, Parcel]) -> Iterator[tuple[str, bytes]]:
         waiting = {parcel.tree.object_id: site for site, parcel in parcels.items()}
-        replies = {}
         for _ in polls(longest_pause_s=LONGEST_PAUSE_S):
             self._watch()
             request = runtime_pb2.PullAppMessagesRequest(message_ids=waiting)
@@ -129,10 +132,9 @@ class FlowerTransport:
             )
             for reply, tree in zip(answer.messages_list, answer.message_object_trees, strict=True):
                 site = waiting.pop(reply.metadata.reply_to_message_id)
-                replies[site] = self._open(site, parcels[site], message_from_proto(reply), tree)
+                yield site, self._open(site, parcels[site], message_from_proto(reply), tree)
             if not waiting:
-                break
-        return replies
+                return
 
     def _open(self, site: str, sent: Parcel, reply: Message, tree: message_pb2.ObjectTree) -> bytes:
         if reply.has_error():

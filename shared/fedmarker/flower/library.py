@@ -30,6 +30,7 @@ from flwr.supercore.constant import (
     TaskType,
 )
 from flwr.supercore.protobuf.constants import PROTOBUF_MEDIA_TYPE
+from google.protobuf.message import DecodeError  # type: ignore[import-untyped]
 
 __all__ = [
     "FLEET_HTTP_PUBLIC_KEY_HEADER",
@@ -42,6 +43,7 @@ __all__ = [
     "ClientApp",
     "ConfigRecord",
     "Context",
+    "DecodeError",
     "Error",
     "ErrorCode",
     "Message",

@@ -15,6 +15,8 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from http import HTTPStatus
 
+from fedmarker.errors import FedmarkerError
+from fedmarker.federation.wire import MAX_MESSAGE_BYTES
 from fedmarker.flower.channel import Channel, LinkError
 from fedmarker.flower.library import (
     ArrayChunk,
@@ -30,6 +32,7 @@ from fedmarker.flower.timing import polls
 
 INLINE_BYTES = 1 << 20
 CHUNK_BYTES = 4 << 20
+MAX_CHUNKS = MAX_MESSAGE_BYTES // CHUNK_BYTES
 CHUNK_WAIT_S = 0.3  # a chunk takes a while: early polls would only slow its upload
 MESSAGE_TYPE = "query"
 
@@ -54,6 +57,11 @@ def split(payload: bytes) -> Chunks:
     """The chunks of a large payload with their ids, and none for a small one."""
     if len(payload) <= INLINE_BYTES:
         return []
+    if len(payload) > MAX_MESSAGE_BYTES:
+        raise FedmarkerError(
+            f"A message of {len(payload) >> 20} MiB is over the limit of "
+            f"{MAX_MESSAGE_BYTES >> 20} MiB. Use fewer features, folds or models."
+        )
     view = memoryview(payload)
     chunks = [ArrayChunk(view[at : at + CHUNK_BYTES]) for at in range(0, len(view), CHUNK_BYTES)]
     return [(chunk.object_id, chunk) for chunk in chunks]
@@ -107,9 +115,16 @@ class ObjectStore:
                 self.channel.call("push-object", request, message_pb2.PushObjectResponse)
 
     def download(self, tree: message_pb2.ObjectTree, watch: Callable[[], None]) -> bytes:
-        """Join a large payload and free it. `watch` may raise to end the wait for a chunk."""
+        """Join a large payload and free it. Raises ValueError for one that `split` did not make.
+
+        `watch` may raise to end the wait for a chunk.
+        """
+        if len(tree.children) > MAX_CHUNKS:
+            raise ValueError("The message is too large.")
         payload = io.BytesIO()
-        payload.writelines(self._chunk(child.object_id, watch) for child in tree.children)
+        for child in tree.children:
+            if payload.write(self._chunk(child.object_id, watch)) > CHUNK_BYTES:
+                raise ValueError("A chunk is too large.")
         self.channel.call(
             "confirm-message-received",
             message_pb2.ConfirmMessageReceivedRequest(

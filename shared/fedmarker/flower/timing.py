@@ -9,7 +9,7 @@ from fedmarker.flower.channel import LinkError
 
 SHORTEST_PAUSE_S = 0.005
 PAUSE_SHARE = 0.1
-HEARTBEAT_S = 10
+HEARTBEAT_S = 3
 
 
 def polls(*, longest_pause_s: float, waited_s: float = 0.0) -> Iterator[float]:
@@ -28,12 +28,12 @@ def polls(*, longest_pause_s: float, waited_s: float = 0.0) -> Iterator[float]:
 
 
 @contextmanager
-def heartbeats(beat: Callable[[], object]) -> Iterator[None]:
+def heartbeats(beat: Callable[[], object], every_s: float = HEARTBEAT_S) -> Iterator[None]:
     """Call `beat` from a thread while the block runs."""
     stopped = threading.Event()
 
     def keep_beating() -> None:
-        while not stopped.wait(HEARTBEAT_S):
+        while not stopped.wait(every_s):
             with suppress(LinkError):  # a lasting fault also fails the block's own next call
                 beat()
 
