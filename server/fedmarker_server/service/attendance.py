@@ -28,9 +28,7 @@ class Attendance:
             if site not in members:
                 problems.append(f"Site {site} is not enrolled: invite it, or check its spelling.")
             elif members[site].state == "invited":
-                problems.append(
-                    f"Site {site} is invited, and must now run `fedmarker site join`."
-                )
+                problems.append(f"Site {site} is invited, and must now run `fedmarker site join`.")
             elif members[site].state == "revoked":
                 problems.append(f"Site {site} is revoked: invite it again, or change the study.")
         if problems:

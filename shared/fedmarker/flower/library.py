@@ -5,7 +5,6 @@ tests/flower/test_contract.py holds what is assumed of them.
 """
 
 from flwr.app import ConfigRecord, Context, Error, Message, Metadata, RecordDict
-from flwr.app.message.arraychunk import ArrayChunk
 from flwr.app.message.message import make_message
 from flwr.clientapp import ClientApp
 from flwr.common.constant import (
@@ -39,7 +38,6 @@ __all__ = [
     "SUPERLINK_NODE_ID",
     "TASK_TOKEN_HEADER",
     "TIMESTAMP_HEADER",
-    "ArrayChunk",
     "ClientApp",
     "ConfigRecord",
     "Context",

@@ -13,13 +13,13 @@ import io
 import secrets
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
+from hashlib import sha256
 from http import HTTPStatus
 
 from fedmarker.errors import FedmarkerError
 from fedmarker.federation.wire import MAX_MESSAGE_BYTES
 from fedmarker.flower.channel import Channel, LinkError
 from fedmarker.flower.library import (
-    ArrayChunk,
     ConfigRecord,
     Message,
     RecordDict,
@@ -36,7 +36,10 @@ MAX_CHUNKS = MAX_MESSAGE_BYTES // CHUNK_BYTES
 CHUNK_WAIT_S = 0.3  # a chunk takes a while: early polls would only slow its upload
 MESSAGE_TYPE = "query"
 
-Chunks = Sequence[tuple[str, ArrayChunk]]
+# Flower's form of an ArrayChunk is this line and the bytes. Its own class copies them many times.
+CHUNK_HEAD = b"ArrayChunk  %d\0"
+
+Chunks = Sequence[tuple[str, memoryview]]
 
 
 def content_of(payload: bytes) -> RecordDict:
@@ -63,8 +66,14 @@ def split(payload: bytes) -> Chunks:
             f"{MAX_MESSAGE_BYTES >> 20} MiB. Use fewer features, folds or models."
         )
     view = memoryview(payload)
-    chunks = [ArrayChunk(view[at : at + CHUNK_BYTES]) for at in range(0, len(view), CHUNK_BYTES)]
-    return [(chunk.object_id, chunk) for chunk in chunks]
+    chunks = [view[at : at + CHUNK_BYTES] for at in range(0, len(view), CHUNK_BYTES)]
+    return [(_name(chunk), chunk) for chunk in chunks]
+
+
+def _name(chunk: memoryview) -> str:
+    digest = sha256(CHUNK_HEAD % len(chunk))
+    digest.update(chunk)
+    return digest.hexdigest()
 
 
 @dataclass(frozen=True)
@@ -80,8 +89,8 @@ def pack(message: Message, chunks: Chunks, mailbox: str) -> Parcel:
     """`chunks` is what `split` made of the message's payload."""
     tree = message_pb2.ObjectTree(object_id=mailbox)
     if chunks:
-        root = ArrayChunk(memoryview(secrets.token_bytes(32)))
-        tree.object_id = root.object_id
+        root = memoryview(secrets.token_bytes(32))
+        tree.object_id = _name(root)
         tree.children.extend(message_pb2.ObjectTree(object_id=name) for name, _ in chunks)
         chunks = [(tree.object_id, root), *chunks]
         message = make_message(message.metadata, RecordDict())
@@ -110,7 +119,7 @@ class ObjectStore:
                     run_id=self.run_id,
                     session_id=session_id,
                     object_id=name,
-                    object_content=chunk.deflate(),
+                    object_content=CHUNK_HEAD % len(chunk) + chunk,
                 )
                 self.channel.call("push-object", request, message_pb2.PushObjectResponse)
 
@@ -139,7 +148,8 @@ class ObjectStore:
         for _ in polls(longest_pause_s=0.2, waited_s=CHUNK_WAIT_S):
             answer = self.channel.call("pull-object", request, message_pb2.PullObjectResponse)
             if answer.object_available:
-                return ArrayChunk.inflate(answer.object_content).data
+                content = answer.object_content
+                return memoryview(content)[content.index(0) + 1 :]
             if not answer.object_found:
                 break
             watch()
