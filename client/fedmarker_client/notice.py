@@ -37,7 +37,8 @@ def write_notice(home: SiteHome, terms: Terms, table: PatientTable, snapshot: Sn
         f"What will leave, in each of up to {settings.policy.runs_per_approval} runs:",
         *_releases(plan, site),
         "",
-        f"Sums and groups cover at least {plan.min_cell} patients.",
+        f"Sums and groups cover at least {plan.min_cell} patients, though within them a rare or "
+        "mostly missing value may be had by fewer.",
         *_masks(terms, site, approvals.pinned()),
         *_changes(snapshot, approvals.snapshots(), plan.min_cell),
         _CAVEAT,

@@ -18,6 +18,7 @@ from fedmarker.methods.adaptation import (
 from fedmarker.methods.view import Floats, Frame, Layout, View
 from fedmarker.study.model_file import ModelFile
 from fedmarker.study.patients import Patients
+from fedmarker.tables.rows import name_key
 from fedmarker.tables.source import find_sites
 from fedmarker_client.cohort import prepare_patients
 from fedmarker_client.home import SiteHome
@@ -34,9 +35,7 @@ def score_tables(
     """An excluded patient's scores are None. `site` names a table's site, or picks one of many."""
     sources = find_sites(data)
     if site and None not in sources:
-        sources = {
-            name: s for name, s in sources.items() if str(name).casefold() == site.casefold()
-        }
+        sources = {name: s for name, s in sources.items() if name_key(name or "") == name_key(site)}
         if not sources:
             raise FedmarkerError(f"{data} has no site {site!r}. Correct --site, or leave it out.")
     layout = model.predictors[0].view.layout
@@ -47,8 +46,9 @@ def score_tables(
         patients = prepare_patients(name or site or UNKNOWN_SITE, table, sets, cache=cache)
         for patient, error in patients.excluded.items():
             note(f"Patient {patient} has no score: {error}")
-        _note_new_levels(patients, layout)
-        scores = score(model, patients.frame(layout), homes).tolist()
+        optional = set(layout.table_columns()) - model.needed_columns()
+        _note_new_levels(patients, layout, optional)
+        scores = score(model, patients.frame(layout, optional), homes).tolist()
         found = dict(zip(patients.table.ids, scores, strict=True))
         scored += [(i, found.get(i, [None] * len(model.predictors))) for i in table.ids]
     return scored
@@ -76,8 +76,8 @@ def _with_kept_effects(view: View, homes: Iterable[Path]) -> View:
 
 def _respell_batches(frame: Frame, view: View) -> Frame:
     parts = split_at_combat(view)
-    known = {batch.casefold(): batch for batch in parts[1].known} if parts else {}
-    batches = [known.get(batch.casefold(), batch) for batch in frame.batches]
+    known = {name_key(batch): batch for batch in parts[1].known} if parts else {}
+    batches = [known.get(name_key(batch), batch) for batch in frame.batches]
     return Frame.unlabelled(frame.values, np.array(batches, np.str_))
 
 
@@ -96,9 +96,13 @@ def _note_harmonization(frame: Frame, view: View) -> None:
             note(f"Site {batch}: harmonized with a shift and scale from these {count} patients.")
 
 
-def _note_new_levels(patients: Patients, layout: Layout) -> None:
+def _note_new_levels(patients: Patients, layout: Layout, unused: set[str]) -> None:
     for column, levels in (layout.inputs.categories | layout.covariates.categories).items():
-        if levels and (new := set(patients.levels(column).tolist()) - {"", *levels}):
+        if (
+            column not in unused
+            and levels
+            and (new := set(patients.levels(column).tolist()) - {"", *levels})
+        ):
             note(
                 f"Column {column}: {', '.join(sorted(new))} counted as none of the values that "
                 f"the model knows ({', '.join(levels)})."

@@ -8,28 +8,31 @@ from fedmarker.federation.wire import Message
 from fedmarker.imaging.case import CaseFiles
 from fedmarker.study.columns import used_columns
 from fedmarker.study.plan import Plan
+from fedmarker.tables.rows import name_key
 from fedmarker.tables.table import PatientTable
 from fedmarker_client.cohort import listed_cases
 
 
 class Snapshot(Message):
-    plan_hash: str
+    reads: str
+    """A hash of which columns and files the plan reads."""
     patients: dict[str, str]
     """A hash of each patient's id, and one of all that the plan reads of them."""
 
     @classmethod
     def of(cls, plan: Plan, table: PatientTable) -> "Snapshot":
-        columns = [table.cells(name) for name in sorted(used_columns(plan, table.columns))]
+        names = sorted(set(map(name_key, used_columns(plan, table.columns))))
+        columns = [table.cells(name) for name in names]
         cases = listed_cases(table)[0] if plan.uses_images else {}
         records = {
             _hash(patient): _hash([cells, _content(cases.get(patient))])
             for patient, *cells in zip(table.ids, *columns, strict=True)
         }
-        return cls(plan_hash=plan.hash, patients=dict(sorted(records.items())))
+        return cls(reads=_hash([names, bool(cases)]), patients=dict(sorted(records.items())))
 
     def distance(self, other: "Snapshot") -> int:
-        """Patients added or removed, and under the same plan also those whose data changed."""
-        if other.plan_hash != self.plan_hash:
+        """Patients added or removed, and if the same data are read, those in whom they changed."""
+        if other.reads != self.reads:
             return len(self.patients.keys() ^ other.patients.keys())
         return len({patient for patient, _ in self.patients.items() ^ other.patients.items()})
 

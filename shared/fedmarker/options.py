@@ -36,7 +36,7 @@ class Options(BaseModel):
     """The option that a bare value sets: `{mrmr: 55}` is `{mrmr: {features: 55}}`."""
 
     @classmethod
-    def keys(cls) -> list[str]:
+    def known_keys(cls) -> list[str]:
         return [field.alias or name for name, field in cls.model_fields.items()]
 
     @classmethod
@@ -55,7 +55,7 @@ class Options(BaseModel):
             value = cls.from_scalar(value)
         if not isinstance(value, dict):
             return value
-        known = cls.keys()
+        known = cls.known_keys()
         for key in value:
             if key not in known:
                 raise ValueError(unknown("key", key, known))

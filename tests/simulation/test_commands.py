@@ -60,3 +60,20 @@ def test_other_files_are_not_taken_for_models(tmp_path):
     assert "newer fedmarker" in fedmarker(*arguments, check=False).stderr
     path.write_bytes(path.read_bytes()[:-5])
     assert "damaged" in fedmarker(*arguments, check=False).stderr
+
+
+def test_predict_needs_only_the_chosen_columns_and_overwrites_only_scores(tmp_path):
+    simulate(tmp_path, plan_for({"select": [{"mrmr": 2}]}), table := cohort(0))
+    model = tmp_path / "out" / "models" / "m.fedmarker"
+    chosen = ModelFile.read(model).predictors[0].features
+    table[["patient_id", *chosen]].to_csv(tmp_path / "few.csv", index=False)
+    scores = []
+    for name in ("patients.csv", "few.csv"):
+        fedmarker("predict", model, "--data", tmp_path / name, "--out", tmp_path / "scores.csv")
+        scores.append((tmp_path / "scores.csv").read_text())
+    assert scores[0] == scores[1]
+    for out in (model, tmp_path / "patients.csv"):
+        done = fedmarker(
+            "predict", model, "--data", tmp_path / "few.csv", "--out", out, check=False
+        )
+        assert "not a file of scores" in done.stderr

@@ -77,7 +77,7 @@ def test_text_columns_are_one_hot_without_their_rare_levels():
 
 
 def test_declared_levels_and_bounds():
-    table = cohort(0).assign(stage=lambda t: 1.0 + (t.x0 > 0) + (t.index == 0))
+    table = cohort(0).assign(stage=lambda t: np.where(t.index % 50, 1.0 + (t.x0 > 0), 3))
     columns = {"stage": {"levels": [1, 2, 3]}, "x1": {"bounds": [-1, 1]}}
     plan = plan_for({"inputs": {"columns": ["x1", "stage"]}}, columns=columns)
     x = pd.concat([table.x1.clip(-1, 1), pd.get_dummies(table.stage.astype(str))], axis=1)
@@ -125,3 +125,32 @@ def test_small_blocks_are_refused_with_a_change_that_passes():
 def test_unusable_data_is_refused_before_fitting(model, change, message):
     with pytest.raises(FedmarkerError, match=message):
         run(plan_for(model), change(cohort(0)))
+
+
+def test_no_gram_matrix_has_a_line_for_a_rare_value():
+    """Its difference between two splits would be the row of that value's one patient in a fold."""
+    table = cohort(0).assign(
+        x_flag=lambda t: 1 * (t.index % 31 == 0), x_one=lambda t: 1 * (t.index == 0)
+    )
+    study, transport = run_recorded(plan_for(), table)
+    results = study.results.models["m"]
+    assert results.dropped == {"x_one": "differs in fewer than 3 training patients"}
+    assert results.features[-1] == "x_flag"
+    assert {tuple(t.columns) for t in transport.tasks("a") if t.kind == "gram"} == {tuple(range(9))}
+
+
+def test_an_input_that_is_also_a_covariate_stays():
+    model = {"harmonize": {"combat": {"covariates": ["x0"]}}}
+    assert "x0" in run(plan_for(model), cohort(0)).results.models["m"].features
+
+
+@pytest.mark.parametrize(
+    ("more", "message"),
+    [
+        ({"survival": {"time": "misspelt", "event": "fold"}}, "missing_column"),
+        ({"columns": {"x11": {"bounds": [0, 1]}}}, "Did you mean 'x1'"),
+    ],
+)
+def test_a_misspelt_column_is_not_passed_over(more, message):
+    with pytest.raises(FedmarkerError, match=message):
+        run(plan_for(**more), cohort(0))

@@ -1,5 +1,6 @@
 """`fedmarker predict`."""
 
+import re
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -35,9 +36,9 @@ def predict(
     # A simulation keeps its sites' folders beside its models.
     homes = [site_dir, *sorted(model.resolve().parent.parent.glob("sites/*"))]
     header = ["patient_id", "score", *(f"score_{p.view.outcome}" for p in loaded.predictors[1:])]
+    if out and out.is_file() and not _holds_scores(out):
+        raise FedmarkerError(f"{out} exists and is not a file of scores. Name another as --out.")
     if data and out and not image and not mask:
-        if out.exists() and out.samefile(data):
-            raise FedmarkerError("--out is the patient table itself. Name another file.")
         scored = score_tables(loaded, data, site=site, homes=homes, cache=default_cache())
         write_csv(out, header, [[patient, *scores] for patient, scores in scored])
     elif image and mask and not data:
@@ -48,6 +49,12 @@ def predict(
             write_csv(out, header, [[image.name, *scores]])
     else:
         raise FedmarkerError("Give either --data and --out, or --image and --mask.")
+
+
+def _holds_scores(path: Path) -> bool:
+    with path.open("rb") as file:
+        header = file.readline(2**16)
+    return not header or bool(re.fullmatch(rb"(\xef\xbb\xbf)?patient_id(,score[^,]*)+", header))
 
 
 def _score_case(
@@ -62,9 +69,9 @@ def _score_case(
     from fedmarker_client.prediction import UNKNOWN_SITE, score
 
     layout = model.predictors[0].view.layout
-    if layout.table_columns() or not layout.radiomics:
+    if model.needed_columns() or not layout.radiomics:
         raise FedmarkerError(
-            f"This model also needs the columns {', '.join(layout.table_columns())}. "
+            f"This model also needs the columns {', '.join(sorted(model.needed_columns()))}. "
             "Put the patient in a table and give it as --data."
         )
     (features,) = extract_cohort(
@@ -72,6 +79,7 @@ def _score_case(
     )
     if isinstance(features, CaseError):
         raise features
-    frame = Frame.unlabelled(features[None], np.array([site or UNKNOWN_SITE]))
+    row = np.append(features, np.zeros(len(layout.columns()) - len(features)))
+    frame = Frame.unlabelled(row[None], np.array([site or UNKNOWN_SITE]))
     scores: list[float] = score(model, frame, homes)[0].tolist()
     return scores

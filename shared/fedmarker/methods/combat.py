@@ -9,6 +9,7 @@ from fedmarker.methods.batch_effect import BatchEffect, estimate_effect
 from fedmarker.methods.method import Fit, Method
 from fedmarker.methods.scale import is_constant
 from fedmarker.methods.view import FittingSum, Floats, Frame, Step
+from fedmarker.tables.rows import name_key
 
 MIN_TO_ADAPT = 10
 """A new batch with fewer patients is scored unharmonized: its mean would be mostly its cases'."""
@@ -107,8 +108,7 @@ class Combat(Method):
         return f"{self.reference}/".startswith(f"{site}/") and self.reference is not None
 
     async def fit(self, fit: Fit) -> Fit:
-        harmonized = "image" if fit.view.layout.radiomics else "number"
-        features, covariates = _having(fit, harmonized), _having(fit, "covariate")
+        features, covariates = _harmonized(fit), _having(fit, "covariate")
         task = CombatSums(
             view=fit.view, features=features, covariates=covariates, reference=self.reference
         )
@@ -130,7 +130,7 @@ class Combat(Method):
         unusable = np.isin(np.arange(len(fit.columns)), features[~varies])
         fit = fit.drop(unusable, "no variance left for ComBat within the batches")
         step = Harmonize(
-            features=_having(fit, harmonized),
+            features=_harmonized(fit),
             covariates=_having(fit, "covariate"),
             intercept=((y_sum - x_sum @ slopes) / n)[varies],
             slopes=slopes[:, varies],
@@ -150,6 +150,14 @@ class Combat(Method):
         if self.covariates:
             text += f", keeping the effect of {', '.join(self.covariates)}"
         return text + (f", towards {self.reference}" if self.reference else "")
+
+
+def _harmonized(fit: Fit) -> Array:
+    """The image features; without any, the numeric inputs that are not also covariates."""
+    layout = fit.view.layout
+    kept = set(map(name_key, layout.covariates.numbers))
+    candidates = _having(fit, "image" if layout.radiomics else "number")
+    return candidates[[name_key(fit.columns[index].name) not in kept for index in candidates]]
 
 
 def _having(fit: Fit, *roles: str) -> Array:

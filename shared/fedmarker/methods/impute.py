@@ -1,5 +1,7 @@
 """Missing numbers get the training mean."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from fedmarker.federation.task import Allowance, Sums
@@ -10,10 +12,11 @@ from fedmarker.methods.view import FittingSum, Floats, Frame, Step
 
 class CountObserved(FittingSum):
     kind = "count_observed"
-    releases = "For each input, how many training patients have a value."
+    releases = "For each input, how many training patients have a value, and how many 0, 1 or 2."
 
     def over(self, frame: Frame) -> Sums:
-        return (np.isfinite(frame.values).sum(axis=0),)
+        codes = [(frame.values == code).sum(axis=0) for code in (0, 1, 2)]
+        return np.isfinite(frame.values).sum(axis=0), np.array(codes)
 
 
 class SumValues(FittingSum):
@@ -34,12 +37,16 @@ class Fill(Step):
 
 class Impute(Method):
     async def fit(self, fit: Fit) -> Fit:
-        # Counts come first: the sum of a column that one patient has is that patient's value.
-        (observed,) = await fit.federation.sum(CountObserved(view=fit.view))
-        rare = observed < fit.min_cell
-        fit = fit.drop(rare, f"known for fewer than {fit.min_cell} training patients")
+        # Counts first: a sum over a column that one patient has, or alone differs in, is theirs.
+        observed, codes = await fit.federation.sum(CountObserved(view=fit.view))
+        others = observed - codes.max(axis=0)
+        marks = zip(fit.columns, (2 * others <= fit.patients).tolist(), strict=True)
+        fit = replace(fit, columns=tuple(column._replace(sparse=mark) for column, mark in marks))
+        few = f"fewer than {fit.min_cell} training patients"
+        unknown, rare = observed < fit.min_cell, (others > 0) & (others < fit.min_cell)
+        fit = fit.drop(unknown, f"known for {few}").drop(rare[~unknown], f"differs in {few}")
         (total,) = await fit.federation.sum(SumValues(view=fit.view))
-        return fit.then(Fill(means=total / observed[~rare]))
+        return fit.then(Fill(means=total / observed[~unknown & ~rare]))
 
     def allowance(self) -> Allowance:
         return {CountObserved: 1, SumValues: 1}

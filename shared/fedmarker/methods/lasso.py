@@ -47,6 +47,8 @@ class Lasso(Method):
         return self.C is None
 
     async def fit(self, fit: Fit) -> Fit:
+        if not fit.columns:
+            return fit
         solver = Solver(fit, [Problem(Penalty(l1=1 / self.C))]) if self.C else await _tune(fit)
         await solver.solve(EXACT)
         return fit.keep(np.flatnonzero(solver.weights[0, 1:]))

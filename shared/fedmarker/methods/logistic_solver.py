@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import expit
 
-from fedmarker.errors import FedmarkerError
+from fedmarker.errors import LocalError
 from fedmarker.federation.task import Allowance, Sums
 from fedmarker.federation.wire import Array
 from fedmarker.methods.method import Fit
@@ -95,13 +95,7 @@ class Solver:
 
     async def _start(self) -> None:
         width, patients = len(self._columns), self._fit.patients
-        # With fewer patients than columns, a Gram matrix would give away the span of their rows.
-        if self._dense and width < patients:
-            (gram,) = await self._fit.federation.sum(
-                Gram(view=self._fit.view, columns=self._columns)
-            )
-        elif self._dense:
-            gram = patients * np.eye(width)
+        gram = await self._gram() if self._dense else np.empty(0)
         self._descents = [
             Descent(
                 weights[self._columns],
@@ -110,6 +104,18 @@ class Solver:
             )
             for problem, weights in zip(self._problems, self.weights, strict=True)
         ]
+
+    async def _gram(self) -> Floats:
+        """As far as it may leave the sites. Other z-scores are taken to be uncorrelated."""
+        fit = self._fit
+        gram = fit.patients * np.eye(len(self._columns))
+        # Two splits' matrices differ by one fold's, in which a sparse column's line can be one
+        # patient's row. And with as many columns as patients, it gives the span of their rows.
+        safe = np.flatnonzero([not c or not fit.columns[c - 1].sparse for c in self._columns])
+        if 1 < len(safe) < fit.patients:
+            task = Gram(view=fit.view, columns=self._columns[safe])
+            (gram[np.ix_(safe, safe)],) = await fit.federation.sum(task)
+        return gram
 
     async def _descend(self, tolerance: float) -> None:
         descents = self._descents
@@ -136,9 +142,10 @@ class Solver:
     async def _gradient(self, columns: Array, weights: Floats, problems: Sequence[int]) -> Sums:
         self._rounds += 1
         if self._rounds > _MAX_ROUNDS:
-            raise FedmarkerError(
+            raise LocalError(
+                "not_converged",
                 f"Model {self._fit.view.model} did not converge in {_MAX_ROUNDS} rounds. "
-                "Lower `C`, or select fewer features first."
+                "Lower `C`, or select fewer features first.",
             )
         left_out = np.array([self._problems[index].left_out for index in problems])
         return await self._fit.federation.sum(

@@ -8,11 +8,11 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from fedmarker.errors import FedmarkerError
+from fedmarker.errors import LocalError
 from fedmarker.federation.lockstep import Federation
 from fedmarker.federation.task import Allowance
 from fedmarker.federation.wire import Array
-from fedmarker.methods.view import Column, Floats, Frame, Step, View
+from fedmarker.methods.view import Column, Floats, Frame, Split, Step, View
 from fedmarker.options import Options
 
 
@@ -46,11 +46,13 @@ class Fit:
         return replace(self, view=self.view.with_steps(*self.view.steps, step))
 
     def require(self, columns: Sized) -> None:
-        if not len(columns):
+        """A fold may end up with none, and then scores everyone alike. The final model may not."""
+        if not len(columns) and self.view.split == Split():
             reasons = "; ".join(sorted(set(self.dropped.values()))) or "none was selected"
-            raise FedmarkerError(
+            raise LocalError(
+                "no_inputs",
                 f"Model {self.view.model} has no input left ({reasons}). "
-                "Give it other inputs, or a weaker penalty."
+                "Give it other inputs, or a weaker penalty.",
             )
 
     def keep(self, columns: Sequence[int] | NDArray[Any]) -> Self:

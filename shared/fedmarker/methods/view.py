@@ -23,6 +23,8 @@ Floats = NDArray[np.float64]
 class Column(NamedTuple):
     name: str
     role: Literal["image", "number", "level", "covariate"]
+    sparse: bool = False
+    """Most patients have the same value, so a sum over the others may be of very few."""
 
 
 class TableColumns(Message):

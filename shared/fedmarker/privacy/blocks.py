@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 from numpy.typing import NDArray
 
-from fedmarker.errors import FedmarkerError, LocalError
+from fedmarker.errors import LocalError
 from fedmarker.federation.task import Sums, SumTask
 from fedmarker.methods.view import Split
 from fedmarker.privacy.levels import looks_identifying
@@ -51,12 +51,15 @@ def check_blocks(plan: Plan, task: CountBlocks, counts: NDArray[np.int64]) -> No
         fix = "Check the outcome's `positive` or `at_least`, or add a site"
     elif plan.validation.folds and passing:
         fix = f"`validation: {{folds: {max(passing)}}}` would pass"
+    elif not plan.validation.folds and not plan.validation.holdout:
+        fix = "Without inner folds (a fixed `C` for LASSO) it would pass"
     else:
         fix = "`validation: none`" + " with a fixed `C` for LASSO" * plan.uses_inner_folds
         fix += " would pass"
-    raise FedmarkerError(
+    raise LocalError(
+        "small_blocks",
         f"Outcome {task.outcome} has too few {label} patients{where}: every fold needs {least} of "
-        f"each class over the training sites, and the model {plan.min_cell} (`min_cell`). {fix}."
+        f"each class over the training sites, and the model {plan.min_cell} (`min_cell`). {fix}.",
     )
 
 

@@ -9,6 +9,7 @@ import fedmarker.methods.catalog  # noqa: F401  (defines the kinds of step that 
 from fedmarker.errors import FedmarkerError
 from fedmarker.features.sets import fingerprint
 from fedmarker.federation.wire import MalformedError, Message, decode
+from fedmarker.methods.adaptation import split_at_combat
 from fedmarker.methods.view import View
 
 FORMAT = 1
@@ -49,6 +50,20 @@ class ModelFile(Message):
     """The fingerprint of the radiomics settings that the model was trained with."""
     predictors: tuple[Predictor, ...]
     """The primary outcome's first."""
+
+    def needed_columns(self) -> set[str]:
+        """The table's columns that can change a score."""
+        layout = self.predictors[0].view.layout
+        if not layout.radiomics and split_at_combat(self.predictors[0].view):
+            return set(layout.table_columns())  # a new site's ComBat draws on them all
+        features = {name for predictor in self.predictors for name in predictor.features}
+        categories = layout.inputs.categories.items()
+        return {
+            *(name for name in layout.inputs.numbers if name in features),
+            *(name for name, levels in categories if features & {f"{name}={v}" for v in levels}),
+            *layout.covariates.numbers,
+            *layout.covariates.categories,
+        }
 
     @classmethod
     def read(cls, path: Path) -> Self:

@@ -1,6 +1,6 @@
 """One site's usable patients, and the input matrix that a layout asks of them."""
 
-from collections.abc import Mapping
+from collections.abc import Container, Mapping
 from dataclasses import dataclass
 
 import numpy as np
@@ -31,18 +31,23 @@ class Patients:
             return np.full(len(self.table), self.site)
         return np.array([f"{self.site}/{level}" for level in self.levels(column)], np.str_)
 
-    def frame(self, layout: Layout) -> Frame:
-        """Unlabelled, and with nobody to train on."""
+    def frame(self, layout: Layout, unused: Container[str] = ()) -> Frame:
+        """Unlabelled, and with nobody to train on. Columns in `unused` are not read."""
         image = [self.features[layout.radiomics]] if layout.radiomics else []
-        columns = [*image, *self._columns(layout.inputs), *self._columns(layout.covariates)]
+        columns = [
+            *image,
+            *self._columns(layout.inputs, unused),
+            *self._columns(layout.covariates, unused),
+        ]
         return Frame.unlabelled(np.column_stack(columns), self.batches(layout.batch))
 
-    def _columns(self, columns: TableColumns) -> list[Floats]:
-        numbers = {name: self.table.numbers(name) for name in columns.numbers}
+    def _columns(self, columns: TableColumns, unused: Container[str]) -> list[Floats]:
+        blank = np.zeros(len(self.table))
+        numbers = {n: blank if n in unused else self.table.numbers(n) for n in columns.numbers}
         for name, bounds in columns.bounds.items():
             numbers[name] = numbers[name].clip(*bounds)
-        one_hots = [
-            (self.levels(name)[:, None] == np.array(levels, np.str_)).astype(np.float64)
-            for name, levels in columns.categories.items()
-        ]
+        one_hots = []
+        for name, levels in columns.categories.items():
+            own = blank.astype(np.str_) if name in unused else self.levels(name)
+            one_hots.append((own[:, None] == np.array(levels, np.str_)).astype(np.float64))
         return [*numbers.values(), *one_hots]

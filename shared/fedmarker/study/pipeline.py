@@ -12,7 +12,13 @@ from fedmarker.methods.logistic import Probability
 from fedmarker.study.model_file import ModelCard, ModelFile
 from fedmarker.study.plan import Plan
 from fedmarker.study.results import ModelResults, OutcomeResults, Results, SiteSummary
-from fedmarker.study.survey import Describe, Description, agree_layout, check_software
+from fedmarker.study.survey import (
+    Describe,
+    Description,
+    agree_layout,
+    check_declared,
+    check_software,
+)
 from fedmarker.study.training import Trained, train
 
 
@@ -25,6 +31,7 @@ class Study:
 def run_study(plan: Plan, rounds: Rounds, *, synthetic: bool = False) -> Study:
     sites = drive(Federation(plan.sites.all).each(Describe()), rounds)
     check_software(plan, sites)
+    check_declared(plan, sites)
     layouts = {name: agree_layout(plan, model, sites) for name, model in plan.models.items()}
     trained = drive(train(plan, layouts), rounds).models
     validated = drive(together(_validate(plan, model) for model in trained), rounds)

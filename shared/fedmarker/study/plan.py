@@ -156,8 +156,8 @@ class Plan(Options):
         return [model.harmonize for model in self.models.values() if model.harmonize]
 
     @classmethod
-    def keys(cls) -> list[str]:
-        return [*super().keys(), "outcome"]
+    def known_keys(cls) -> list[str]:
+        return [*super().known_keys(), "outcome"]
 
     @classmethod
     def expand(cls, written: dict[str, Any]) -> dict[str, Any]:

@@ -11,6 +11,7 @@ from fedmarker.features.sets import fingerprint
 from fedmarker.federation.task import Answer, SiteTask
 from fedmarker.federation.wire import Message
 from fedmarker.methods.view import Layout, TableColumns
+from fedmarker.options import unknown
 from fedmarker.privacy.blocks import check_own_blocks
 from fedmarker.privacy.levels import MAX_LEVELS, level_of, looks_identifying, shared_levels
 from fedmarker.study.columns import BOOKKEEPING, match_inputs
@@ -52,6 +53,9 @@ class Describe(SiteTask[Description]):
         excluded = Counter(error.code for error in patients.excluded.values())
         excluded += Counter(outcome_missing=int((~site.labelled).sum()))
         names = match_inputs(plan, plan.input_patterns(), patients.table.columns)
+        # A misspelt survival column would let a wildcard take in the real one.
+        for column in dict(plan.survival or {}).values() if site.trains else ():
+            patients.table.cells(column)
         declared = plan.declared()
         return Description(
             software=software(plan),
@@ -97,6 +101,15 @@ def check_software(plan: Plan, sites: dict[str, Description]) -> None:
             raise FedmarkerError(
                 f"Site {name} runs another version or other feature settings ({site.software!r}) "
                 f"than the coordinator ({software(plan)!r}). Install the same release everywhere."
+            )
+
+
+def check_declared(plan: Plan, sites: dict[str, Description]) -> None:
+    used = {name_key(c.name): c.name for site in sites.values() for c in site.columns}
+    for name in plan.columns:
+        if name_key(name) not in used:
+            raise FedmarkerError(
+                f"In the plan's `columns:`, {unknown('input', name, used.values())}"
             )
 
 
