@@ -34,10 +34,11 @@ def measure(sites: int) -> str:
         with resident_bytes(ours) as small:
             empty = median_seconds(plain, 0, sites, rounds=15)
         with resident_bytes(ours) as large:
-            network, with_masks = (round_seconds(r, NETWORK_BYTES, sites) for r in (plain, masked))
+            round_seconds(plain, NETWORK_BYTES, sites)  # the first is slow, as the processes grow
+            network = round_seconds(masked, NETWORK_BYTES, sites)
     return (
         f"{sites} sites: empty {empty:.3f} s, peak {max(small) / 1e6:.0f} MB; "
-        f"45 MB {network:.1f} s, masked {with_masks:.1f} s, peak {max(large) / 1e6:.0f} MB"
+        f"45 MB masked {network:.1f} s, peak {max(large) / 1e6:.0f} MB"
     )
 
 
