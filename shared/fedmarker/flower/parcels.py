@@ -31,7 +31,7 @@ from fedmarker.flower.library import (
 from fedmarker.flower.timing import polls
 
 INLINE_BYTES = 1 << 20
-CHUNK_BYTES = 4 << 20
+CHUNK_BYTES = 8 << 20
 MAX_CHUNKS = MAX_MESSAGE_BYTES // CHUNK_BYTES
 CHUNK_WAIT_S = 0.3  # a chunk takes a while: early polls would only slow its upload
 MESSAGE_TYPE = "query"
