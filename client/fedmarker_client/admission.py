@@ -8,11 +8,12 @@ from fedmarker.evaluation.performance import Evaluate
 from fedmarker.federation.task import Task
 from fedmarker.methods.adaptation import ReleaseEffects
 from fedmarker.methods.view import FittingSum, Layout, Split, View
+from fedmarker.networks.tasks import NetworkSum
 from fedmarker.privacy.blocks import CountBlocks
 from fedmarker.study.allowance import allowance
 from fedmarker.study.columns import match_inputs
 from fedmarker.study.plan import Plan
-from fedmarker.study.training import TrainInside
+from fedmarker.study.training import Start, TrainInside
 from fedmarker.tables.rows import name_key
 
 
@@ -24,7 +25,7 @@ class Admission:
         self._evaluated = self._validation if site in plan.sites.train else [Split()]
         self._outcomes = {outcome.key for outcome in plan.outcomes}
         self._columns = {
-            name: set(match_inputs(plan, (*model.inputs.columns, *model.covariates()), columns))
+            name: set(match_inputs(plan, (*model.input_columns(), *model.covariates()), columns))
             for name, model in plan.models.items()
         }
 
@@ -43,7 +44,7 @@ class Admission:
 
     def _fits(self, task: Task) -> bool:
         match task:
-            case FittingSum(view=view):
+            case FittingSum(view=view) | NetworkSum(view=view):
                 return self._view_fits(view) and view.split in (Split(), *self._validation)
             case ReleaseEffects(view=view):
                 return self._view_fits(view) and view.split == Split()
@@ -54,7 +55,7 @@ class Admission:
             case CountBlocks(outcome=outcome, without=site):
                 known = Split(site=site) in (Split(), *self._validation)
                 return known and outcome in self._outcomes
-            case TrainInside(layouts=layouts):
+            case TrainInside(start=Start(layouts=layouts)):
                 every = layouts.keys() == self._plan.models.keys()
                 return every and all(self._layout_fits(*item) for item in layouts.items())
         return True
@@ -66,7 +67,7 @@ class Admission:
         model, allowed = self._plan.models[name], self._columns[name]
         respelled = set(layout.table_columns()) - allowed
         return (
-            layout.radiomics == model.inputs.radiomics
+            layout.source == model.source
             and layout.batch == model.batch()
             and (not respelled or set(map(name_key, respelled)) <= set(map(name_key, allowed)))
         )

@@ -1,41 +1,37 @@
 """From a patient table to usable patients. A bad case is excluded with its cause."""
 
-from collections.abc import Collection
+from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
-import numpy as np
+from numpy.typing import NDArray
 
 from fedmarker.errors import CaseError
 from fedmarker.features.cohort import extract_cohort
-from fedmarker.features.sets import FeatureSet, feature_names
+from fedmarker.features.sources import Source
 from fedmarker.imaging.case import CaseFiles
-from fedmarker.methods.view import Floats
 from fedmarker.study.patients import Patients
 from fedmarker.tables.table import PatientTable
 
 
 def prepare_patients(
-    site: str, table: PatientTable, feature_sets: Collection[FeatureSet], *, cache: Path
+    site: str, table: PatientTable, sources: Sequence[Source], *, cache: Path, device: str
 ) -> Patients:
     """A patient whom one model cannot use is left out of all, so that models stay comparable."""
     ids = table.ids
-    cases, excluded = listed_cases(table) if feature_sets else ({}, {})
-    vectors: dict[FeatureSet, dict[str, Floats]] = {}
-    for name in sorted(feature_sets):
-        description = f"Radiomics at {site}"
-        results = extract_cohort(list(cases.values()), name, cache=cache, description=description)
-        vectors[name] = {}
+    cases, excluded = listed_cases(table) if sources else ({}, {})
+    found: dict[Source, dict[str, NDArray[Any]]] = {source: {} for source in sources}
+    for source in sources:
+        description = f"Scans at {site}"
+        results = extract_cohort(list(cases.values()), source, cache=cache, description=description)
         for patient, result in zip(cases, results, strict=True):
             if isinstance(result, CaseError):
                 excluded.setdefault(patient, result)
             else:
-                vectors[name][patient] = result
+                found[source][patient] = result
     rows = [row for row, patient in enumerate(ids) if patient not in excluded]
-    features = {
-        name: np.array([found[ids[row]] for row in rows]).reshape(-1, len(feature_names(name)))
-        for name, found in vectors.items()
-    }
-    return Patients(site, table.take(rows) if excluded else table, features, excluded)
+    extracted = {source: [arrays[ids[row]] for row in rows] for source, arrays in found.items()}
+    return Patients(site, table.take(rows) if excluded else table, extracted, excluded, device)
 
 
 def listed_cases(table: PatientTable) -> tuple[dict[str, CaseFiles], dict[str, CaseError]]:

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import yaml
 from filelock import FileLock
+from pydantic import Field
 
 from fedmarker.errors import FedmarkerError
 from fedmarker.files import write_atomically
@@ -26,6 +27,8 @@ class SiteSettings(Options):
     columns: dict[str, str] = {}  # noqa: RUF012
     """The study's name for a column, and the table's."""
     cache: Path = Path("cache")
+    device: str = Field("auto", pattern=r"^(auto|cpu|cuda(:\d+)?)$")
+    """Where networks run. `auto` takes the first GPU, if there is one."""
     policy: Policy = Policy()
 
     def source(self, folder: Path) -> TableSource:

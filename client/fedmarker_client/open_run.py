@@ -5,10 +5,9 @@ import json
 
 from fedmarker.federation.envelope import Request
 from fedmarker.federation.task import SumTask
-from fedmarker.federation.wire import Message, encode
-from fedmarker.files import write_atomically
 from fedmarker.privacy.masks import Masker
 from fedmarker.study.site_data import SiteData
+from fedmarker.study.site_store import SiteStore
 from fedmarker_client import gate
 from fedmarker_client.admission import Admission
 from fedmarker_client.approvals import Approvals
@@ -20,7 +19,6 @@ from fedmarker_client.offers import check_cohort
 class OpenRun:
     def __init__(self, home: SiteHome, plan_hash: str, run: str) -> None:
         self.key = (plan_hash, run)
-        self._home = home
         approvals, settings, table = Approvals(home), home.settings(), home.table().read()
         approval = approvals.approval(plan_hash)
         plan = approval.plan
@@ -29,13 +27,15 @@ class OpenRun:
         approvals.count_run(plan_hash, run, settings.policy.runs_per_approval)
 
         cache = home.path / settings.cache
-        patients = prepare_patients(settings.name, table, plan.feature_sets(), cache=cache)
+        patients = prepare_patients(
+            settings.name, table, plan.sources(), cache=cache, device=settings.device
+        )
         for patient, error in patients.excluded.items():
             home.note(error.code, f"Patient {patient} is excluded: {error}")
         # A restart must not go on with other patients, as it would if a case ran out of memory.
         usable = json.dumps([approval.cohort, patients.table.ids])
         self.cohort = hashlib.sha256(usable.encode()).hexdigest()
-        self._data = SiteData(plan, patients, keep=self._keep)
+        self._data = SiteData(plan, patients, SiteStore(home.kept, home.path / "scratch" / run))
         self.admission = Admission(plan, settings.name, table.columns)
         peers = approval.peers
         self._masker = Masker(settings.name, home.secret("mask"), peers) if plan.masked else None
@@ -44,6 +44,3 @@ class OpenRun:
         sums = [task.run(self._data) for task in request.tasks if isinstance(task, SumTask)]
         answers = [task.run(self._data) for task in request.tasks if not isinstance(task, SumTask)]
         return gate.seal(sums, answers, self._masker, context)
-
-    def _keep(self, name: str, message: Message) -> None:
-        write_atomically(self._home.kept / name, encode(message))

@@ -1,6 +1,7 @@
 """Score patients with a model file, offline."""
 
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from functools import reduce
 from pathlib import Path
 
@@ -39,11 +40,13 @@ def score_tables(
         if not sources:
             raise FedmarkerError(f"{data} has no site {site!r}. Correct --site, or leave it out.")
     layout = model.predictors[0].view.layout
-    sets = [layout.radiomics] if layout.radiomics else []
+    images = [layout.source] if layout.source else []
     scored: Scored = []
     for name, source in sources.items():
         table = source.read()
-        patients = prepare_patients(name or site or UNKNOWN_SITE, table, sets, cache=cache)
+        patients = prepare_patients(
+            name or site or UNKNOWN_SITE, table, images, cache=cache, device="auto"
+        )
         for patient, error in patients.excluded.items():
             note(f"Patient {patient} has no score: {error}")
         optional = set(layout.table_columns()) - model.needed_columns()
@@ -78,7 +81,7 @@ def _respell_batches(frame: Frame, view: View) -> Frame:
     parts = split_at_combat(view)
     known = {name_key(batch): batch for batch in parts[1].known} if parts else {}
     batches = [known.get(name_key(batch), batch) for batch in frame.batches]
-    return Frame.unlabelled(frame.values, np.array(batches, np.str_))
+    return replace(frame, batches=np.array(batches, np.str_))
 
 
 def _note_harmonization(frame: Frame, view: View) -> None:

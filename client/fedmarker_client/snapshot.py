@@ -23,7 +23,7 @@ class Snapshot(Message):
     def of(cls, plan: Plan, table: PatientTable) -> "Snapshot":
         names = sorted(set(map(name_key, used_columns(plan, table.columns))))
         columns = [table.cells(name) for name in names]
-        cases = listed_cases(table)[0] if plan.uses_images else {}
+        cases = listed_cases(table)[0] if plan.sources() else {}
         records = {
             _hash(patient): _hash([cells, _content(cases.get(patient))])
             for patient, *cells in zip(table.ids, *columns, strict=True)

@@ -45,7 +45,7 @@ extract_cohort({cases!r}, "wavelet", cache={cache!r}, description="Features")
 
 
 def entries(cache):
-    return sorted(cache.glob("features/*/*"))
+    return sorted(cache.glob("cases/*/*"))
 
 
 def test_results_are_bit_identical_for_any_number_of_threads(cases, tmp_path, monkeypatch):

@@ -65,21 +65,19 @@ def _score_case(
     from fedmarker.errors import CaseError
     from fedmarker.features.cohort import extract_cohort
     from fedmarker.files import default_cache
-    from fedmarker.methods.view import Frame
+    from fedmarker.study.patients import image_frame
     from fedmarker_client.prediction import UNKNOWN_SITE, score
 
     layout = model.predictors[0].view.layout
-    if model.needed_columns() or not layout.radiomics:
+    if model.needed_columns() or not layout.source:
         raise FedmarkerError(
             f"This model also needs the columns {', '.join(sorted(model.needed_columns()))}. "
             "Put the patient in a table and give it as --data."
         )
-    (features,) = extract_cohort(
-        [files], layout.radiomics, cache=default_cache(), description="Radiomics"
-    )
+    (features,) = extract_cohort([files], layout.source, cache=default_cache(), description="Scan")
     if isinstance(features, CaseError):
         raise features
-    row = np.append(features, np.zeros(len(layout.columns()) - len(features)))
-    frame = Frame.unlabelled(row[None], np.array([site or UNKNOWN_SITE]))
+    unused = [np.zeros(1) for column in layout.columns() if column.role != "image"]
+    frame = image_frame(layout.source, [features], np.array([site or UNKNOWN_SITE]), "auto", unused)
     scores: list[float] = score(model, frame, homes)[0].tolist()
     return scores

@@ -1,11 +1,12 @@
-"""Feature vectors on disk, one file per case, named by what they were computed from."""
+"""Features and crops on disk, one file per case, named by what they were computed from."""
 
 import hashlib
+import io
 from pathlib import Path
 
 import numpy as np
 
-from fedmarker.features.sets import FeatureSet, fingerprint
+from fedmarker.features.sources import Source, source_fingerprint
 from fedmarker.files import write_atomically
 from fedmarker.imaging.case import CaseFiles
 
@@ -13,10 +14,10 @@ _CHECKSUM_BYTES = hashlib.sha256().digest_size
 
 
 class FeatureCache:
-    """An entry is a SHA-256 checksum, then little-endian doubles. Processes may share a folder."""
+    """An entry is a SHA-256 checksum, then an .npy file. Processes may share a folder."""
 
-    def __init__(self, folder: Path, feature_set: FeatureSet) -> None:
-        self._folder = folder / "features" / fingerprint(feature_set)
+    def __init__(self, folder: Path, source: Source) -> None:
+        self._folder = folder / "cases" / source_fingerprint(source)
 
     def entry(self, files: CaseFiles) -> Path:
         return self._folder / files.digest()
@@ -30,8 +31,9 @@ class FeatureCache:
         checksum, values = content[:_CHECKSUM_BYTES], content[_CHECKSUM_BYTES:]
         if checksum != hashlib.sha256(values).digest():
             return None
-        return np.frombuffer(values, "<f8").astype(np.float64)
+        return np.asarray(np.load(io.BytesIO(values)))
 
     def store(self, entry: Path, features: np.ndarray) -> None:
-        values = features.astype("<f8").tobytes()
+        np.save(buffer := io.BytesIO(), features, allow_pickle=False)
+        values = buffer.getvalue()
         write_atomically(entry, hashlib.sha256(values).digest() + values, private=True)

@@ -11,7 +11,7 @@ import numpy as np
 from fedmarker.console import progress
 from fedmarker.errors import CaseError
 from fedmarker.features.cache import FeatureCache
-from fedmarker.features.sets import FeatureSet
+from fedmarker.features.sources import Source, load_extractor
 from fedmarker.imaging.case import CaseFiles
 
 Item = TypeVar("Item")
@@ -19,10 +19,10 @@ Result = TypeVar("Result")
 
 
 def extract_cohort(
-    cases: Sequence[CaseFiles], feature_set: FeatureSet, *, cache: Path, description: str
+    cases: Sequence[CaseFiles], source: Source, *, cache: Path, description: str
 ) -> list[np.ndarray | CaseError]:
-    """For each case, its features in `feature_names` order, or the reason that it has none."""
-    store = FeatureCache(cache, feature_set)
+    """For each case, its features or crops, or the reason that it has none."""
+    store = FeatureCache(cache, source)
     entries = _in_parallel(store.entry, cases, description)
     found: dict[int, np.ndarray | CaseError] = {}
     pending: dict[int, Path] = {}
@@ -35,16 +35,15 @@ def extract_cohort(
             pending[index] = entry
 
     if pending:
-        from fedmarker.features.radiomics.engine import extract_features
-        from fedmarker.features.warm_up import warm_up
         from fedmarker.imaging.reading import read_case
 
+        extract = load_extractor(source)
+
         def compute(index: int) -> np.ndarray:
-            features = extract_features(read_case(cases[index]), feature_set)
+            features = extract(read_case(cases[index]))
             store.store(pending[index], features)
             return features
 
-        warm_up()  # in this thread, where Ctrl-C can interrupt the compiler
         found.update(zip(pending, _in_parallel(compute, list(pending), description), strict=True))
     return [found[index] for index in range(len(cases))]
 

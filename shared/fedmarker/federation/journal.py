@@ -10,8 +10,10 @@ from pathlib import Path
 
 from fedmarker.errors import FedmarkerError
 from fedmarker.federation.task import AnyAnswer
-from fedmarker.federation.wire import Array, Message, decode, encode
+from fedmarker.federation.wire import Array, M, Message, decode, encode
 from fedmarker.files import write_atomically
+
+_NUMBER_BYTES = 8
 
 
 class RoundResult(Message):
@@ -52,3 +54,18 @@ class Journal:
 
     def record(self, number: int, result: RoundResult) -> None:
         write_atomically(self._folder / str(number), encode(result))
+
+    def checkpoint(self, first: int, last: int, state: Message) -> None:
+        """Keep `state` in place of the rounds from `first` to `last`."""
+        content = last.to_bytes(_NUMBER_BYTES) + encode(state)
+        write_atomically(self._folder / f"from-{first}", content, private=True)
+        for path in self._folder.iterdir():
+            if path.name.isdigit() and first <= int(path.name) <= last:
+                path.unlink()
+
+    def restore(self, first: int, schema: type[M]) -> tuple[int, M] | None:
+        """The last round that the checkpoint stands for, and its state."""
+        if not (path := self._folder / f"from-{first}").exists():
+            return None
+        with path.open("rb") as file:
+            return int.from_bytes(file.read(_NUMBER_BYTES)), decode(file.read(), schema)

@@ -16,6 +16,9 @@ _ADVICE = {
         "another site's key is not the one that it pinned. If that site was really reinstalled, "
         "the stewards compare fingerprints and run `fedmarker site approve --replace-key SITE`"
     ),
+    "diverged": "its network update was not finite, or far too large. Lower `learning_rate`",
+    "out_of_memory": "its GPU is too small. Lower `batch_size`, or the crop's `size`",
+    "no_gpu": "the GPU that its site.yaml names is not there",
     "overflow": "a sum is too large to mask. Rescale columns with values over 1e17",
     "too_large": "its reply would be over the limit of 1 GiB. Use fewer models or folds",
     "identifying_column": "a column of the study holds identifiers, dates, paths or free text",

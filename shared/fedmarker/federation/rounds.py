@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from fedmarker.errors import FedmarkerError
+from fedmarker.federation.driver import Driver
 from fedmarker.federation.envelope import MAX_TASKS, Reply, Request
 from fedmarker.federation.journal import Journal, RoundResult
 from fedmarker.federation.lockstep import Call
@@ -31,7 +32,7 @@ def _garbled(site: str) -> MalformedError:
 
 
 @dataclass
-class Rounds:
+class Rounds(Driver):
     transport: Transport
     plan_hash: str
     run: str

@@ -80,4 +80,4 @@ def adaptation_name(view: View) -> str:
 
 def keep_adaptation(site: "SiteData", view: View) -> None:
     if split_at_combat(view):
-        site.keep(adaptation_name(view), _own_effects(site, view))
+        site.store.keep(adaptation_name(view), _own_effects(site, view))

@@ -156,7 +156,7 @@ def _harmonized(fit: Fit) -> Array:
     """The image features; without any, the numeric inputs that are not also covariates."""
     layout = fit.view.layout
     kept = set(map(name_key, layout.covariates.numbers))
-    candidates = _having(fit, "image" if layout.radiomics else "number")
+    candidates = _having(fit, "image" if layout.source else "number")
     return candidates[[name_key(fit.columns[index].name) not in kept for index in candidates]]
 
 

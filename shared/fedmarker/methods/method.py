@@ -12,8 +12,9 @@ from fedmarker.errors import LocalError
 from fedmarker.federation.lockstep import Federation
 from fedmarker.federation.task import Allowance
 from fedmarker.federation.wire import Array
-from fedmarker.methods.view import Column, Floats, Frame, Split, Step, View
+from fedmarker.methods.view import Column, Deposited, Floats, Frame, Split, Step, View
 from fedmarker.options import Options
+from fedmarker.study.results import TrainingCurve
 
 
 class Keep(Step):
@@ -32,11 +33,15 @@ class Fit:
     federation: Federation
     view: View
     columns: tuple[Column, ...]
-    class_counts: NDArray[np.int64]
+    blocks: NDArray[np.int64]
+    """Patients by fold and class, over all sites."""
+    class_counts: NDArray[Any]
     """Training patients of each class, over all sites."""
     inner_folds: tuple[int, ...]
     min_cell: int
     dropped: dict[str, str] = field(default_factory=dict)
+    deposits: dict[str, Step] = field(default_factory=dict)
+    curve: TrainingCurve | None = None
 
     @property
     def patients(self) -> int:
@@ -44,6 +49,12 @@ class Fit:
 
     def then(self, step: Step) -> Self:
         return replace(self, view=self.view.with_steps(*self.view.steps, step))
+
+    def standalone(self, view: View) -> View:
+        """With each deposited step in full."""
+        return view.with_steps(
+            *(self.deposits[s.digest] if isinstance(s, Deposited) else s for s in view.steps)
+        )
 
     def require(self, columns: Sized) -> None:
         """A fold may end up with none, and then scores everyone alike. The final model may not."""

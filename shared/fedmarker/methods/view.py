@@ -4,13 +4,17 @@ A task carries its whole view, so a site keeps no state between rounds and can r
 """
 
 from abc import abstractmethod
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from itertools import compress
 from typing import TYPE_CHECKING, Annotated, Any, Literal, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
+from pydantic import Field
 
-from fedmarker.features.sets import FeatureSet, feature_names
+from fedmarker.features.sets import feature_names
+from fedmarker.features.sources import Source
 from fedmarker.federation.task import SumTask
 from fedmarker.federation.wire import Message, Variant, one_of
 
@@ -40,14 +44,15 @@ class TableColumns(Message):
 class Layout(Message):
     """The columns of a model's input matrix, the same at every site."""
 
-    radiomics: FeatureSet | None = None
+    source: Source | None = None
+    """What is taken from the scan."""
     inputs: TableColumns = TableColumns()
     covariates: TableColumns = TableColumns()
     batch: str | None = None
     """The column that splits a site into scanners."""
 
     def columns(self) -> tuple[Column, ...]:
-        image = feature_names(self.radiomics) if self.radiomics else []
+        image = feature_names(self.source) if isinstance(self.source, str) else []
         covariates = [*self.covariates.numbers, *self.covariates.level_names()]
         return (
             *(Column(name, "image") for name in image),
@@ -62,6 +67,18 @@ class Layout(Message):
 
 
 @dataclass(frozen=True)
+class Crops:
+    """A network's inputs, and where it is to run."""
+
+    patients: Sequence[NDArray[np.float16]]
+    """Each one's views."""
+    device: str
+
+    def __getitem__(self, rows: NDArray[np.bool_]) -> Self:
+        return replace(self, patients=list(compress(self.patients, rows)))
+
+
+@dataclass(frozen=True)
 class Frame:
     """One site's patients, a row each. It never leaves the site."""
 
@@ -71,14 +88,17 @@ class Frame:
     """1, 0, or -1 where the outcome is not known."""
     folds: NDArray[np.int64]
     training: NDArray[np.bool_]
+    crops: Crops | None = None
 
     @classmethod
-    def unlabelled(cls, values: Floats, batches: NDArray[np.str_]) -> Self:
-        unknown = np.full(len(values), -1)
-        return cls(values, batches, unknown.astype(np.int8), unknown, np.zeros(len(values), bool))
+    def unlabelled(
+        cls, values: Floats, batches: NDArray[np.str_], crops: Crops | None = None
+    ) -> Self:
+        unknown, nobody = np.full(len(values), -1), np.zeros(len(values), bool)
+        return cls(values, batches, unknown.astype(np.int8), unknown, nobody, crops)
 
-    def take(self, rows: NDArray[Any]) -> "Frame":
-        return Frame(**{name: array[rows] for name, array in vars(self).items()})
+    def take(self, rows: NDArray[np.bool_]) -> "Frame":
+        return Frame(**{name: part[rows] for name, part in vars(self).items() if part is not None})
 
     def after(self, step: "Step") -> "Frame":
         return replace(self, values=step.apply(self))
@@ -92,6 +112,16 @@ class Step(Variant):
 
 
 AnyStep = Annotated[Step, one_of(Step)]
+
+
+class Deposited(Step):
+    """Stands for a step that the sites already hold."""
+
+    kind = "deposited"
+    digest: str = Field(pattern="^[0-9a-f]{64}$")
+
+    def apply(self, frame: Frame) -> Floats:
+        raise TypeError("A deposited step is applied by the site that holds it.")
 
 
 class Split(Message):

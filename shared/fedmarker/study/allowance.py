@@ -5,6 +5,7 @@ from collections import Counter
 from fedmarker.evaluation.performance import Evaluate
 from fedmarker.federation.task import Task
 from fedmarker.methods.adaptation import ReleaseEffects
+from fedmarker.methods.deposit import Discard
 from fedmarker.privacy.blocks import CountBlocks
 from fedmarker.study.plan import Plan
 from fedmarker.study.survey import Describe
@@ -22,10 +23,10 @@ def allowance(plan: Plan, site: str) -> Counter[tuple[str | None, type[Task]]]:
         allowed[None, TrainInside] = 1
     else:
         allowed[None, CountBlocks] = outcomes * len({None, *(split.site for split in splits)})
+        allowed[None, Discard] = int(bool(plan.networks()))
         for name, model in plan.models.items():
-            for method in model.methods():
-                for task, most in method.allowance().items():
-                    allowed[name, task] += most * outcomes * (1 + len(splits))
+            for task, most in model.allowance().items():
+                allowed[name, task] = most * outcomes * (1 + len(splits))
             allowed[name, ReleaseEffects] = outcomes * bool(model.harmonize)
             allowed[name, Evaluate] = outcomes * bool(splits)
     return +allowed

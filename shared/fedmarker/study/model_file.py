@@ -5,9 +5,9 @@ from typing import Self
 
 from pydantic import BaseModel
 
-import fedmarker.methods.catalog  # noqa: F401  (defines the kinds of step that a file can hold)
+import fedmarker.study.plan  # noqa: F401  (defines the kinds of step that a file can hold)
 from fedmarker.errors import FedmarkerError
-from fedmarker.features.sets import fingerprint
+from fedmarker.features.sources import source_fingerprint
 from fedmarker.federation.wire import MalformedError, Message, decode
 from fedmarker.methods.adaptation import split_at_combat
 from fedmarker.methods.view import View
@@ -47,14 +47,14 @@ class ModelFile(Message):
     format: int = FORMAT
     card: ModelCard
     feature_settings: str | None
-    """The fingerprint of the radiomics settings that the model was trained with."""
+    """The fingerprint of the radiomics or crop settings that the model was trained with."""
     predictors: tuple[Predictor, ...]
     """The primary outcome's first."""
 
     def needed_columns(self) -> set[str]:
         """The table's columns that can change a score."""
         layout = self.predictors[0].view.layout
-        if not layout.radiomics and split_at_combat(self.predictors[0].view):
+        if not layout.source and split_at_combat(self.predictors[0].view):
             return set(layout.table_columns())  # a new site's ComBat draws on them all
         features = {name for predictor in self.predictors for name in predictor.features}
         categories = layout.inputs.categories.items()
@@ -77,8 +77,8 @@ class ModelFile(Message):
                 f"{path} is not a fedmarker model, or it is damaged. "
                 f"Give a {SUFFIX} file from a run's models folder."
             ) from error
-        radiomics = model.predictors[0].view.layout.radiomics
-        if radiomics and model.feature_settings != fingerprint(radiomics):
+        source = model.predictors[0].view.layout.source
+        if source and model.feature_settings != source_fingerprint(source):
             raise FedmarkerError(
                 f"{path} was trained on features that this version computes differently. "
                 f"Use fedmarker {model.card.version}, or train the model again."

@@ -1,26 +1,43 @@
 """One site's usable patients, and the input matrix that a layout asks of them."""
 
-from collections.abc import Container, Mapping
+from collections.abc import Container, Mapping, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from fedmarker.errors import CaseError
-from fedmarker.features.sets import FeatureSet
-from fedmarker.methods.view import Floats, Frame, Layout, TableColumns
+from fedmarker.features.sets import feature_names
+from fedmarker.features.sources import Source
+from fedmarker.imaging.crop import Crop
+from fedmarker.methods.view import Crops, Floats, Frame, Layout, TableColumns
 from fedmarker.privacy.levels import level_of
 from fedmarker.tables.table import PatientTable
+
+
+def image_frame(
+    source: Source | None,
+    extracted: Sequence[NDArray[Any]],
+    batches: NDArray[np.str_],
+    device: str,
+    columns: Sequence[Floats] = (),
+) -> Frame:
+    width = len(feature_names(source)) if isinstance(source, str) else 0
+    features = np.reshape(extracted if width else [], (len(batches), width))
+    crops = Crops(extracted, device) if isinstance(source, Crop) else None
+    return Frame.unlabelled(np.column_stack([features, *columns]), batches, crops)
 
 
 @dataclass(frozen=True)
 class Patients:
     site: str
     table: PatientTable
-    features: Mapping[FeatureSet, Floats]
-    """A row for each row of `table`."""
+    extracted: Mapping[Source, Sequence[NDArray[Any]]]
+    """Features or crops, for each row of `table`."""
     excluded: Mapping[str, CaseError]
     """By patient id. They are not in `table`."""
+    device: str
 
     def levels(self, column: str) -> NDArray[np.str_]:
         """Each patient's text, without regard to letter case. Empty where it is missing."""
@@ -33,13 +50,9 @@ class Patients:
 
     def frame(self, layout: Layout, unused: Container[str] = ()) -> Frame:
         """Unlabelled, and with nobody to train on. Columns in `unused` are not read."""
-        image = [self.features[layout.radiomics]] if layout.radiomics else []
-        columns = [
-            *image,
-            *self._columns(layout.inputs, unused),
-            *self._columns(layout.covariates, unused),
-        ]
-        return Frame.unlabelled(np.column_stack(columns), self.batches(layout.batch))
+        columns = [*self._columns(layout.inputs, unused), *self._columns(layout.covariates, unused)]
+        image = self.extracted[layout.source] if layout.source else []
+        return image_frame(layout.source, image, self.batches(layout.batch), self.device, columns)
 
     def _columns(self, columns: TableColumns, unused: Container[str]) -> list[Floats]:
         blank = np.zeros(len(self.table))

@@ -5,10 +5,11 @@ from dataclasses import dataclass
 
 from fedmarker import __version__
 from fedmarker.evaluation.performance import Evaluate, summarize
-from fedmarker.features.sets import fingerprint
+from fedmarker.features.sources import source_fingerprint
 from fedmarker.federation.lockstep import Federation, drive, together
 from fedmarker.federation.rounds import Rounds
 from fedmarker.methods.logistic import Probability
+from fedmarker.networks.blueprint import Parameters
 from fedmarker.study.model_file import ModelCard, ModelFile
 from fedmarker.study.plan import Plan
 from fedmarker.study.results import ModelResults, OutcomeResults, Results, SiteSummary
@@ -19,7 +20,7 @@ from fedmarker.study.survey import (
     check_declared,
     check_software,
 )
-from fedmarker.study.training import Trained, train
+from fedmarker.study.training import Start, Trained, train
 
 
 @dataclass(frozen=True)
@@ -33,8 +34,8 @@ def run_study(plan: Plan, rounds: Rounds, *, synthetic: bool = False) -> Study:
     check_software(plan, sites)
     check_declared(plan, sites)
     layouts = {name: agree_layout(plan, model, sites) for name, model in plan.models.items()}
-    trained = drive(train(plan, layouts), rounds).models
-    validated = drive(together(_validate(plan, model) for model in trained), rounds)
+    trained = train(plan, Start(layouts=layouts, networks=_initial_networks(plan)), rounds).models
+    validated = _validate_all(plan, trained, rounds)
 
     models, files = {}, {}
     for name, model in plan.models.items():
@@ -42,7 +43,7 @@ def run_study(plan: Plan, rounds: Rounds, *, synthetic: bool = False) -> Study:
         primary, *others = own
         models[name] = ModelResults(
             **dict(validated[primary]),
-            steps=[method.describe() for method in model.methods()],
+            steps=model.steps(),
             outcomes={trained[i].predictor.view.outcome: validated[i] for i in others},
         )
         files[name] = _model_file(plan, [trained[i] for i in own], models[name], synthetic)
@@ -62,6 +63,29 @@ def run_study(plan: Plan, rounds: Rounds, *, synthetic: bool = False) -> Study:
     return Study(results, files)
 
 
+def _initial_networks(plan: Plan) -> dict[str, Parameters]:
+    if not plan.networks():
+        return {}
+    from fedmarker.networks.runtime import initial_parameters
+
+    return {
+        name: initial_parameters(m.blueprint(), plan.seed) for name, m in plan.networks().items()
+    }
+
+
+def _validate_all(
+    plan: Plan, trained: Sequence[Trained], rounds: Rounds
+) -> dict[int, OutcomeResults]:
+    """By index. Table models share a round, and each network fills one of its own."""
+    networks = [[index] for index, model in enumerate(trained) if model.curve]
+    tables = [index for index, model in enumerate(trained) if not model.curve]
+    validated: dict[int, OutcomeResults] = {}
+    for group in (tables, *networks):
+        results = drive(together(_validate(plan, trained[index]) for index in group), rounds)
+        validated.update(zip(group, results, strict=True))
+    return validated
+
+
 async def _validate(plan: Plan, trained: Trained) -> OutcomeResults:
     predictor, validators = trained.predictor, Federation(plan.sites.validate_)
     external = await validators.each(Evaluate(views=(predictor.view,))) if validators.sites else {}
@@ -72,6 +96,7 @@ async def _validate(plan: Plan, trained: Trained) -> OutcomeResults:
         coefficients=dict(zip(predictor.features, weights, strict=False)),
         dropped=predictor.dropped,
         threshold=predictor.threshold,
+        training=trained.curve,
         cv=summarize(trained.cv, plan.min_cell) if trained.cv else None,
         external=summarize(external, plan.min_cell) if external else None,
     )
@@ -89,7 +114,7 @@ def _site_summary(plan: Plan, name: str, site: Description) -> SiteSummary:
 def _model_file(
     plan: Plan, trained: Sequence[Trained], results: ModelResults, synthetic: bool
 ) -> ModelFile:
-    radiomics = trained[0].predictor.view.layout.radiomics
+    source = trained[0].predictor.view.layout.source
     card = ModelCard(
         study=plan.name,
         plan_hash=plan.hash,
@@ -103,6 +128,6 @@ def _model_file(
     )
     return ModelFile(
         card=card,
-        feature_settings=fingerprint(radiomics) if radiomics else None,
+        feature_settings=source_fingerprint(source) if source else None,
         predictors=tuple(each.predictor for each in trained),
     )

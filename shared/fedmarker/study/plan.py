@@ -4,13 +4,22 @@ import hashlib
 import json
 from typing import Annotated, Any, Self
 
-from pydantic import AfterValidator, Field, StringConstraints, model_validator
+from pydantic import (
+    AfterValidator,
+    BeforeValidator,
+    Field,
+    SerializeAsAny,
+    StringConstraints,
+    model_validator,
+)
 
-from fedmarker.features.sets import FeatureSet
+from fedmarker.features.sources import Source
 from fedmarker.methods.combat import Combat
 from fedmarker.options import Options
 from fedmarker.privacy.levels import MAX_LEVELS
-from fedmarker.study.models import TableModel
+from fedmarker.study.model import Model
+from fedmarker.study.network_model import NetworkModel
+from fedmarker.study.table_model import TableModel
 from fedmarker.study.validation import Validation
 from fedmarker.tables.rows import name_key
 
@@ -102,6 +111,17 @@ class DeclaredColumn(Options):
         return self
 
 
+def _read_model(written: Any) -> Any:
+    if isinstance(written, Model):
+        return written
+    keys = written.keys() if isinstance(written, dict) else set()
+    is_network = "network" in keys or ("inputs" not in keys and keys & {"crop", "training"})
+    return (NetworkModel if is_network else TableModel).model_validate(written)
+
+
+AnyModel = Annotated[SerializeAsAny[Model], BeforeValidator(_read_model)]
+
+
 class Plan(Options):
     name: Name
     sites: Sites
@@ -115,7 +135,7 @@ class Plan(Options):
     """The fewest patients that a released sum or group may cover."""
     masking: bool = True
     """Whether sites mask their sums, so that the coordinator learns only totals."""
-    models: dict[ModelName, TableModel] = Field(min_length=1, max_length=MAX_MODELS)
+    models: dict[ModelName, AnyModel] = Field(min_length=1, max_length=MAX_MODELS)
 
     @property
     def hash(self) -> str:
@@ -129,7 +149,7 @@ class Plan(Options):
 
     @property
     def uses_inner_folds(self) -> bool:
-        return any(m.uses_inner_folds for model in self.models.values() for m in model.methods())
+        return any(model.uses_inner_folds for model in self.models.values())
 
     def declared(self) -> dict[str, DeclaredColumn]:
         """By `name_key`."""
@@ -140,17 +160,17 @@ class Plan(Options):
         survival = (self.survival.time, self.survival.event) if self.survival else ()
         return set(map(name_key, (*(outcome.column for outcome in self.outcomes), *survival)))
 
-    @property
-    def uses_images(self) -> bool:
-        return bool(self.feature_sets())
+    def sources(self) -> list[Source]:
+        """What is computed from each patient's scan."""
+        return list(dict.fromkeys(filter(None, (model.source for model in self.models.values()))))
 
-    def feature_sets(self) -> set[FeatureSet]:
-        return {model.inputs.radiomics for model in self.models.values() if model.inputs.radiomics}
+    def networks(self) -> dict[str, NetworkModel]:
+        return {name: m for name, m in self.models.items() if isinstance(m, NetworkModel)}
 
     def input_patterns(self) -> list[str]:
         """The names and wildcards of every model's inputs and covariates."""
         models = self.models.values()
-        return [name for model in models for name in (*model.inputs.columns, *model.covariates())]
+        return [name for model in models for name in (*model.input_columns(), *model.covariates())]
 
     def combats(self) -> list[Combat]:
         return [model.harmonize for model in self.models.values() if model.harmonize]
@@ -192,5 +212,5 @@ class Plan(Options):
         if self.validation.leave_one_site_out and len(self.sites.train) < 2:
             raise ValueError("leave_one_site_out needs at least two training sites")
         if self.validation.folds == 2 and self.uses_inner_folds:
-            raise ValueError("LASSO's inner folds need `folds: 3` or more, or give it a `C`")
+            raise ValueError("inner folds, for LASSO or early stopping, need `folds: 3` or more")
         return self

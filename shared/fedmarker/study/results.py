@@ -28,6 +28,16 @@ class Metrics(Discrimination):
     """External only: (1 - specificity, sensitivity), from the same group means."""
 
 
+class TrainingCurve(BaseModel):
+    """A network's rounds. A private one releases no losses."""
+
+    rounds: int = 0
+    best_round: int = 0
+    """The round whose weights were kept."""
+    loss: list[float] = []
+    validation_loss: list[float] = []
+
+
 class OutcomeResults(BaseModel):
     features: list[str]
     coefficients: dict[str, float]
@@ -35,6 +45,7 @@ class OutcomeResults(BaseModel):
     dropped: dict[str, str]
     """Inputs that the final model could not use, each with its reason."""
     threshold: float
+    training: TrainingCurve | None = None
     cv: Metrics | None
     external: Metrics | None
 

@@ -11,19 +11,17 @@ from fedmarker.federation.wire import Message, digest
 from fedmarker.methods.view import Frame, Split, View
 from fedmarker.study.patients import Patients
 from fedmarker.study.plan import Plan
+from fedmarker.study.site_store import SiteStore
 from fedmarker.tables.labels import binary_labels
 
 _CACHE_BYTES = 2 * 2**30
 
 
 class SiteData:
-    def __init__(
-        self, plan: Plan, patients: Patients, *, keep: Callable[[str, Message], None]
-    ) -> None:
-        """`keep` stores a message at the site, under a name."""
+    def __init__(self, plan: Plan, patients: Patients, store: SiteStore) -> None:
         self.plan = plan
         self.patients = patients
-        self.keep = keep
+        self.store = store
         self.name = patients.site
         self.labels = {
             outcome.key: binary_labels(
@@ -49,7 +47,7 @@ class SiteData:
         """Every patient after the view's steps, with the training patients marked."""
         if view.steps:
             before, last = view.with_steps(*view.steps[:-1]), view.steps[-1]
-            return self._cached(view, lambda: self.frame(before).after(last))
+            return self._cached(view, lambda: self.frame(before).after(self.store.resolve(last)))
         inputs = self._cached(view.layout, lambda: self.patients.frame(view.layout))
         labels = self.labels[view.outcome]
         training = (labels >= 0) & ~self.held_out(view.split)

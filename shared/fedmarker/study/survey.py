@@ -7,7 +7,7 @@ import numpy as np
 
 from fedmarker import __version__
 from fedmarker.errors import FedmarkerError, LocalError
-from fedmarker.features.sets import fingerprint
+from fedmarker.features.sources import source_fingerprint
 from fedmarker.federation.task import Answer, SiteTask
 from fedmarker.federation.wire import Message
 from fedmarker.methods.view import Layout, TableColumns
@@ -15,7 +15,7 @@ from fedmarker.options import unknown
 from fedmarker.privacy.blocks import check_own_blocks
 from fedmarker.privacy.levels import MAX_LEVELS, level_of, looks_identifying, shared_levels
 from fedmarker.study.columns import BOOKKEEPING, match_inputs
-from fedmarker.study.models import TableModel
+from fedmarker.study.model import Model
 from fedmarker.study.plan import DeclaredColumn, Plan
 from fedmarker.study.site_data import SiteData
 from fedmarker.tables.rows import name_key
@@ -37,7 +37,7 @@ class Description(Answer):
 
 def software(plan: Plan) -> str:
     """What must be the same at every site."""
-    return " ".join([__version__, *sorted(fingerprint(name)[:12] for name in plan.feature_sets())])
+    return " ".join([__version__, *map(source_fingerprint, plan.sources())])
 
 
 class Describe(SiteTask[Description]):
@@ -113,10 +113,10 @@ def check_declared(plan: Plan, sites: dict[str, Description]) -> None:
             )
 
 
-def agree_layout(plan: Plan, model: TableModel, sites: dict[str, Description]) -> Layout:
+def agree_layout(plan: Plan, model: Model, sites: dict[str, Description]) -> Layout:
     return Layout(
-        radiomics=model.inputs.radiomics,
-        inputs=_agree_columns(plan, model.inputs.columns, sites),
+        source=model.source,
+        inputs=_agree_columns(plan, model.input_columns(), sites),
         covariates=_agree_columns(plan, model.covariates(), sites),
         batch=model.batch(),
     )

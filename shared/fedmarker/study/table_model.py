@@ -1,17 +1,18 @@
-"""A study file's `models:`."""
+"""A model of one row of numbers per patient."""
 
 from typing import Annotated, Any, Self
 
 from pydantic import Field, model_validator
 
 from fedmarker.features.sets import FeatureSet
-from fedmarker.methods.catalog import CLASSIFIERS, HARMONIZERS, SELECTORS
-from fedmarker.methods.combat import Combat
+from fedmarker.methods.catalog import CLASSIFIERS, SELECTORS
 from fedmarker.methods.impute import Impute
 from fedmarker.methods.logistic import Logistic
 from fedmarker.methods.method import Method
 from fedmarker.methods.scale import ZScore
 from fedmarker.options import Options, named
+from fedmarker.privacy.settings import Mechanism
+from fedmarker.study.model import Model
 
 
 class Inputs(Options):
@@ -26,11 +27,8 @@ class Inputs(Options):
         return self
 
 
-class TableModel(Options):
-    """A model of one row of numbers per patient."""
-
+class TableModel(Model):
     inputs: Inputs
-    harmonize: Annotated[Combat, named("harmonization", HARMONIZERS)] | None = None
     select: tuple[Annotated[Method, named("selector", SELECTORS)], ...] = Field((), max_length=10)
     classifier: Annotated[Method, named("classifier", CLASSIFIERS)] = Logistic()
 
@@ -38,27 +36,24 @@ class TableModel(Options):
         harmonize = [self.harmonize] if self.harmonize else []
         return [Impute(), *harmonize, ZScore(), *self.select, self.classifier]
 
-    def describe(self) -> str:
+    def mechanisms(self, noise: float) -> list[Mechanism]:
+        return []
+
+    @property
+    def source(self) -> FeatureSet | None:
+        return self.inputs.radiomics
+
+    def input_columns(self) -> tuple[str, ...]:
+        return self.inputs.columns
+
+    def describe_inputs(self) -> str:
         image = [f"{self.inputs.radiomics} radiomics"] if self.inputs.radiomics else []
-        steps = "; ".join(method.describe() for method in self.methods())
-        return f"from {', '.join([*image, *self.inputs.columns])}. {steps}"
-
-    def covariates(self) -> tuple[str, ...]:
-        return self.harmonize.covariates if self.harmonize else ()
-
-    def batch(self) -> str | None:
-        return self.harmonize.batch if self.harmonize else None
-
-    def named_columns(self) -> list[str]:
-        return [*self.inputs.columns, *self.covariates(), *filter(None, [self.batch()])]
+        return ", ".join([*image, *self.inputs.columns])
 
     @classmethod
     def expand(cls, written: dict[str, Any]) -> dict[str, Any]:
         inputs = written.get("inputs")
         default = "combat" if isinstance(inputs, dict) and inputs.get("radiomics") else None
-        harmonize = written.get("harmonize", default)
         select = written.get("select") or ()
-        return written | {
-            "harmonize": None if harmonize == "none" else harmonize,
-            "select": [select] if isinstance(select, str | dict) else select,
-        }
+        listed = [select] if isinstance(select, str | dict) else select
+        return super().expand({"harmonize": default, **written, "select": listed})
