@@ -8,7 +8,7 @@ RUN_READY := $(VENV)/.ready-to-run
 TEST_READY := $(VENV)/.ready-to-test
 FLARE_READY := build/flare/.ready
 
-.PHONY: demo test test-slow lint benchmarks bundle check-deploy
+.PHONY: demo test test-slow lint benchmarks accuracy bundle check-deploy
 .NOTPARALLEL:
 
 demo: $(RUN_READY)
@@ -40,6 +40,9 @@ check-deploy: $(RUN_READY)
 	deploy/check.sh $(VENV)
 
 # A peer in the benchmarks. It stays out of $(VENV), so that nothing else can start it.
+accuracy: $(RUN_READY)
+	$(BIN)/python benchmarks/accuracy/lidc_networks.py
+
 $(FLARE_READY):
 	$(PYTHON) -m venv $(@D)
 	$(@D)/bin/python -m pip install --quiet --disable-pip-version-check nvflare==2.9.0 numpy
