@@ -48,6 +48,10 @@ class SiteHome:
         return self.path / "audit.jsonl"
 
     @property
+    def ledger(self) -> Path:
+        return self.path / "ledger.json"
+
+    @property
     def log(self) -> Path:
         """May name patients and paths."""
         return self.path / "site.log"

@@ -3,15 +3,18 @@
 from collections import Counter
 from collections.abc import Iterator
 
+from fedmarker.privacy.accounting import epsilon_of
 from fedmarker.privacy.levels import level_of, shared_levels
 from fedmarker.privacy.masks import key_fingerprint
 from fedmarker.study.allowance import allowance
 from fedmarker.study.columns import match_inputs
 from fedmarker.study.plan import Plan
+from fedmarker.study.privacy_cost import outside_epsilon
 from fedmarker.tables.rows import name_key
 from fedmarker.tables.table import PatientTable
 from fedmarker_client.approvals import Approvals, Terms
 from fedmarker_client.home import SiteHome
+from fedmarker_client.ledger import Ledger
 from fedmarker_client.snapshot import Snapshot
 
 _CAVEAT = (
@@ -40,6 +43,7 @@ def write_notice(home: SiteHome, terms: Terms, table: PatientTable, snapshot: Sn
         f"Sums and groups cover at least {plan.min_cell} patients, though within them a rare or "
         "mostly missing value may be had by fewer.",
         *_masks(terms, site, approvals.pinned()),
+        *_privacy(home, plan),
         *_changes(snapshot, approvals.snapshots(), plan.min_cell),
         _CAVEAT,
     ]
@@ -87,6 +91,23 @@ def _masks(terms: Terms, site: str, pinned: dict[str, str]) -> Iterator[str]:
     for peer, key in terms.peers.items():
         status = "new" if peer not in pinned else "pinned" if pinned[peer] == key else "CHANGED"
         yield f"  {key_fingerprint(key)}  {peer} ({'this site' if peer == site else status})"
+
+
+def _privacy(home: SiteHome, plan: Plan) -> Iterator[str]:
+    ledger, settings = Ledger(home), home.settings()
+    if not plan.private_models():
+        yield "No model of this plan is differentially private."
+        return
+    if not (owed := ledger.owed(plan)):
+        yield "Epsilon covers training patients only. What this site releases has no noise."
+        return
+    for name, privacy in plan.private_models().items():
+        yield f"Model {name} is private: epsilon {privacy.epsilon:g} at delta {privacy.delta:g}."
+    delta = settings.policy.delta
+    yield f"Each run of the whole plan costs epsilon {epsilon_of(owed, delta):.2f}."
+    yield f"{ledger.summary()} One run would bring the total to {ledger.total(owed):.2f}."
+    yield "Outside epsilon, and so without its guarantee:"
+    yield from (f"- {release}" for release in outside_epsilon(plan))
 
 
 def _changes(snapshot: Snapshot, earlier: list[Snapshot], min_cell: int) -> Iterator[str]:

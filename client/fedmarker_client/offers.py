@@ -11,6 +11,7 @@ from fedmarker.study.plan import Plan
 from fedmarker.tables.table import PatientTable
 from fedmarker_client.approvals import Approval, Approvals, Terms, not_approved
 from fedmarker_client.home import SiteHome
+from fedmarker_client.ledger import Ledger
 from fedmarker_client.snapshot import Snapshot
 
 
@@ -21,6 +22,7 @@ def consider(home: SiteHome, request: Request, offer: Offer) -> Reply:
         raise LocalError("outside_plan", f"The plan does not name this site, {settings.name}.")
     table = home.table().read()
     settings.policy.check(plan, settings.name, table.columns)
+    Ledger(home).check(plan, request.run)
     own_key = public_key(home.secret("mask"))
     if offer.peers is None:
         return Reply(key=own_key)

@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+from functools import partial
 
 from fedmarker.federation.envelope import Request
 from fedmarker.federation.task import SumTask
@@ -13,6 +14,7 @@ from fedmarker_client.admission import Admission
 from fedmarker_client.approvals import Approvals
 from fedmarker_client.cohort import prepare_patients
 from fedmarker_client.home import SiteHome
+from fedmarker_client.ledger import Ledger
 from fedmarker_client.offers import check_cohort
 
 
@@ -35,7 +37,8 @@ class OpenRun:
         # A restart must not go on with other patients, as it would if a case ran out of memory.
         usable = json.dumps([approval.cohort, patients.table.ids])
         self.cohort = hashlib.sha256(usable.encode()).hexdigest()
-        self._data = SiteData(plan, patients, SiteStore(home.kept, home.path / "scratch" / run))
+        store = SiteStore(home.kept, home.path / "scratch" / run)
+        self._data = SiteData(plan, patients, store, partial(Ledger(home).spend, plan, run))
         self.admission = Admission(plan, settings.name, table.columns)
         peers = approval.peers
         self._masker = Masker(settings.name, home.secret("mask"), peers) if plan.masked else None

@@ -17,6 +17,12 @@ class Policy(Options):
     forbidden_columns: tuple[str, ...] = ()
     """Under the names that a study would use. `*` stands for any text."""
     runs_per_approval: int = Field(3, ge=1)
+    epsilon_budget: float | None = Field(10.0, ge=0)
+    """For all private models ever trained here, together. `null` sets no limit."""
+    delta: float = Field(1e-5, ge=1e-12, le=0.01)
+    """At which the budget is counted."""
+    forbid_non_private: bool = False
+    """Whether to train private models only. Any model may still be validated here."""
 
     def check(self, plan: Plan, site: str, columns: Sequence[str]) -> None:
         if plan.min_cell < self.min_cell:
@@ -30,6 +36,13 @@ class Policy(Options):
             raise LocalError(
                 "policy_masking",
                 "The plan turns masking off; this site's policy requires it. Ask the coordinator.",
+            )
+        plain = [name for name, model in plan.models.items() if not model.privacy]
+        if self.forbid_non_private and plain and site in plan.sites.train:
+            raise LocalError(
+                "policy_non_private",
+                f"Model {plain[0]} has no `privacy`; this site's policy trains private models "
+                "only. Ask the coordinator to add it, or to drop the model.",
             )
         used = used_columns(plan, columns)
         forbidden = match_columns(self.forbidden_columns, used)

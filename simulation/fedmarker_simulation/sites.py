@@ -39,7 +39,9 @@ def set_up_sites(plan: Plan, data: Path, folder: Path) -> dict[str, Path]:
                 table=source.path,
                 table_site=source.site,
                 cache=default_cache().absolute(),
-                policy=Policy(min_cell=plan.min_cell, require_masking=plan.masking),
+                policy=Policy(
+                    min_cell=plan.min_cell, require_masking=plan.masking, epsilon_budget=None
+                ),
             )
         )
     if ignored := [name for name in sources if name and name_key(name) not in map(name_key, homes)]:

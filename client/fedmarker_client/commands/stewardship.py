@@ -39,6 +39,7 @@ def approve(
     """Read what an offered plan would release, and approve it."""
     from fedmarker_client.approvals import Approvals
     from fedmarker_client.home import SiteHome
+    from fedmarker_client.ledger import Ledger
     from fedmarker_client.notice import write_notice
     from fedmarker_client.snapshot import Snapshot
 
@@ -62,6 +63,7 @@ def approve(
         )
     terms, table = offered[-1], home.table().read()
     settings.policy.check(terms.plan, settings.name, table.columns)
+    Ledger(home).check(terms.plan)
     snapshot = Snapshot.of(terms.plan, table)
     print(write_notice(home, terms, table, snapshot))
     if swapped := set(approvals.swapped(terms)) - set(replace_key or ()):
@@ -79,6 +81,7 @@ def audit(folder: Folder = Path()) -> None:
     """Check the audit log for edits, and summarise what has left this site."""
     from fedmarker_client.audit import entries
     from fedmarker_client.home import SiteHome
+    from fedmarker_client.ledger import Ledger
 
     home = SiteHome(folder)
     home.settings()
@@ -93,5 +96,9 @@ def audit(folder: Folder = Path()) -> None:
         print(f"  {sum(entry.get('bytes', 0) for entry in own):,} bytes left")
         for counts in filter(None, (events, tasks)):
             print("  " + ", ".join(f"{name} {count:,}" for name, count in counts.items()))
+    ledger = Ledger(home)
+    for charge in ledger.charges():
+        print(f"Charged {charge.time}: model {charge.model} of {charge.study}, run {charge.run}")
+    print(ledger.summary())
     last = f" The last seal is {lines[-1]['seal']}." if lines else ""
     print(f"The log is intact: {len(lines):,} entries.{last}")

@@ -26,7 +26,7 @@ def allowance(plan: Plan, site: str) -> Counter[tuple[str | None, type[Task]]]:
         allowed[None, Discard] = int(bool(plan.networks()))
         for name, model in plan.models.items():
             for task, most in model.allowance().items():
-                allowed[name, task] = most * outcomes * (1 + len(splits))
+                allowed[name, task] = most * plan.fits
             allowed[name, ReleaseEffects] = outcomes * bool(model.harmonize)
             allowed[name, Evaluate] = outcomes * bool(splits)
     return +allowed

@@ -11,6 +11,7 @@ from fedmarker.features.sources import source_fingerprint
 from fedmarker.federation.wire import MalformedError, Message, decode
 from fedmarker.methods.adaptation import split_at_combat
 from fedmarker.methods.view import View
+from fedmarker.study.results import PrivacyStatement
 
 FORMAT = 1
 SUFFIX = ".fedmarker"
@@ -36,6 +37,7 @@ class ModelCard(Message):
     steps: tuple[str, ...]
     cv_auc: float | None
     external_auc: float | None
+    privacy: PrivacyStatement | None = None
     intended_use: str = "Research use only. Not a medical device."
 
 

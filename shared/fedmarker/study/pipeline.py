@@ -12,6 +12,7 @@ from fedmarker.methods.logistic import Probability
 from fedmarker.networks.blueprint import Parameters
 from fedmarker.study.model_file import ModelCard, ModelFile
 from fedmarker.study.plan import Plan
+from fedmarker.study.privacy_cost import statement
 from fedmarker.study.results import ModelResults, OutcomeResults, Results, SiteSummary
 from fedmarker.study.survey import (
     Describe,
@@ -44,6 +45,7 @@ def run_study(plan: Plan, rounds: Rounds, *, synthetic: bool = False) -> Study:
         models[name] = ModelResults(
             **dict(validated[primary]),
             steps=model.steps(),
+            privacy=statement(plan, name),
             outcomes={trained[i].predictor.view.outcome: validated[i] for i in others},
         )
         files[name] = _model_file(plan, [trained[i] for i in own], models[name], synthetic)
@@ -125,6 +127,7 @@ def _model_file(
         steps=tuple(results.steps),
         cv_auc=results.cv.auc if results.cv else None,
         external_auc=results.external.auc if results.external else None,
+        privacy=results.privacy,
     )
     return ModelFile(
         card=card,

@@ -17,6 +17,7 @@ from fedmarker.features.sources import Source
 from fedmarker.methods.combat import Combat
 from fedmarker.options import Options
 from fedmarker.privacy.levels import MAX_LEVELS
+from fedmarker.privacy.settings import Privacy
 from fedmarker.study.model import Model
 from fedmarker.study.network_model import NetworkModel
 from fedmarker.study.table_model import TableModel
@@ -150,6 +151,14 @@ class Plan(Options):
     @property
     def uses_inner_folds(self) -> bool:
         return any(model.uses_inner_folds for model in self.models.values())
+
+    @property
+    def fits(self) -> int:
+        """Of each model: for every outcome, the final one and one for each split."""
+        return len(self.outcomes) * (1 + len(self.validation.splits(self.sites.train)))
+
+    def private_models(self) -> dict[str, Privacy]:
+        return {name: model.privacy for name, model in self.models.items() if model.privacy}
 
     def declared(self) -> dict[str, DeclaredColumn]:
         """By `name_key`."""

@@ -50,11 +50,23 @@ class OutcomeResults(BaseModel):
     external: Metrics | None
 
 
+class PrivacyStatement(BaseModel):
+    """For adding or removing one patient of a training site."""
+
+    epsilon: float
+    delta: float
+    fits: int
+    """Those that epsilon covers together: every outcome's final one, and its validation's."""
+    outside: list[str]
+    """What the study released without noise."""
+
+
 class ModelResults(OutcomeResults):
     """The primary outcome's results, with the other outcomes' under `outcomes`."""
 
     steps: list[str]
     """What was fitted, in order and in plain words."""
+    privacy: PrivacyStatement | None = None
     outcomes: dict[str, OutcomeResults]
 
 

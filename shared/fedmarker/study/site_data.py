@@ -3,6 +3,7 @@
 from collections import OrderedDict
 from collections.abc import Callable
 from dataclasses import replace
+from functools import cache
 
 import numpy as np
 from numpy.typing import NDArray
@@ -18,7 +19,9 @@ _CACHE_BYTES = 2 * 2**30
 
 
 class SiteData:
-    def __init__(self, plan: Plan, patients: Patients, store: SiteStore) -> None:
+    def __init__(
+        self, plan: Plan, patients: Patients, store: SiteStore, charge: Callable[[str], float]
+    ) -> None:
         self.plan = plan
         self.patients = patients
         self.store = store
@@ -37,6 +40,11 @@ class SiteData:
         self.trains = self.name in plan.sites.train
         self.folds = self._folds() if self.trains else np.zeros(len(patients.table), np.int64)
         self._frames: OrderedDict[str, Frame] = OrderedDict()
+        self._charge = cache(charge)
+
+    def spend(self, model_name: str) -> float:
+        """A private model's noise multiplier, once the site's ledger holds this run's cost."""
+        return self._charge(model_name)
 
     def held_out(self, split: Split) -> NDArray[np.bool_]:
         whole_site = not self.trains or split.site == self.name
@@ -66,6 +74,8 @@ class SiteData:
     def _folds(self) -> NDArray[np.int64]:
         plan, table = self.plan, self.patients.table
         validation = plan.validation
+        if validation.column is None and plan.private_models():
+            return validation.assign_apart(table.ids, seed=plan.seed, inner=plan.uses_inner_folds)
         if validation.column is None:
             # Sorted by the primary outcome first, so the others are balanced within it.
             strata = np.unique(list(self.labels.values()), axis=1, return_inverse=True)[1]

@@ -1,6 +1,7 @@
 """A study file's `validation:`, and the folds and splits that follow from it."""
 
 import hashlib
+import hmac
 from collections.abc import Sequence
 from typing import Any, Self
 
@@ -72,6 +73,14 @@ class Validation(Options):
         folds = np.zeros(len(ids), np.int64)
         folds[rest] = first + np.arange(len(rest)) % (self.fold_count(inner=inner) - first)
         return folds
+
+    def assign_apart(self, ids: Sequence[str], *, seed: int, inner: bool) -> NDArray[np.int64]:
+        """Folds for DP, from each id alone: no patient's presence or outcome moves another."""
+        hashes = (hmac.digest(str(seed).encode(), patient.encode(), "sha256") for patient in ids)
+        draws = np.array([int.from_bytes(digest[:6]) / 2**48 for digest in hashes])
+        held, first = self.holdout or 0.0, int(bool(self.holdout))
+        rest = np.floor((draws - held) / (1 - held) * (self.fold_count(inner=inner) - first))
+        return np.where(draws < held, 0, first + rest).astype(np.int64)
 
     def describe(self) -> str:
         if self.leave_one_site_out:

@@ -1,0 +1,45 @@
+"""What one run of a private model costs a training site. It follows from the plan alone."""
+
+from typing import NamedTuple
+
+from fedmarker.privacy.accounting import calibrate
+from fedmarker.privacy.settings import Mechanism
+from fedmarker.study.plan import Plan
+from fedmarker.study.results import PrivacyStatement
+
+
+class Cost(NamedTuple):
+    noise: float
+    """The model's noise multiplier."""
+    mechanisms: list[Mechanism]
+    """Of all its fits."""
+
+
+def cost_of(plan: Plan, name: str) -> Cost:
+    """Every fit is counted as if it saw every patient, as the allowance would let it."""
+    model, privacy = plan.models[name], plan.private_models()[name]
+
+    def mechanisms(noise: float) -> list[Mechanism]:
+        return [one._replace(steps=one.steps * plan.fits) for one in model.mechanisms(noise)]
+
+    noise = calibrate(mechanisms, privacy.epsilon, privacy.delta)
+    return Cost(noise, mechanisms(noise))
+
+
+def outside_epsilon(plan: Plan) -> list[str]:
+    """What a study with a private model releases without noise."""
+    plain = [name for name in plan.models if name not in plan.private_models()]
+    return [
+        "Counts of patients: included, excluded by cause, and by class and fold.",
+        "Evaluation metrics: AUCs, their intervals and curves, at training and validation sites.",
+        "The names and kinds of the columns, and the code with which a site refuses.",
+        *([f"All that is released for models without privacy: {', '.join(plain)}."] * bool(plain)),
+    ]
+
+
+def statement(plan: Plan, name: str) -> PrivacyStatement | None:
+    if not (privacy := plan.models[name].privacy):
+        return None
+    return PrivacyStatement(
+        epsilon=privacy.epsilon, delta=privacy.delta, fits=plan.fits, outside=outside_epsilon(plan)
+    )
