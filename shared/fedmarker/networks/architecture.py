@@ -26,6 +26,9 @@ class Architecture(Options):
     def build(self, shape: InputShape) -> "Network":
         """With random weights. It reads no file, so it works at any site."""
 
+    def require_weights(self) -> None:
+        """At the coordinator, before the offer: raises if the `pretrained` files are not here."""
+
     @abstractmethod
     def load_pretrained(self, network: "Network", shape: InputShape) -> None:
         """At the coordinator, before the first round. Does nothing without `pretrained`."""

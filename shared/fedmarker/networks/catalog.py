@@ -1,5 +1,12 @@
 """The networks that a study file can name. A new one is one file and one line here."""
 
 from fedmarker.networks.architecture import Architecture
+from fedmarker.networks.baselines import DenseNet121, ResNet18, ResNet50, SENet154, ViT
 
-NETWORKS: dict[str, type[Architecture]] = {}
+NETWORKS: dict[str, type[Architecture]] = {
+    "resnet18": ResNet18,
+    "resnet50": ResNet50,
+    "densenet121": DenseNet121,
+    "senet154": SENet154,
+    "vit": ViT,
+}
