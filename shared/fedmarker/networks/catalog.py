@@ -2,8 +2,10 @@
 
 from fedmarker.networks.architecture import Architecture
 from fedmarker.networks.baselines import DenseNet121, ResNet18, ResNet50, SENet154, ViT
+from fedmarker.networks.restransnet import ResTransNet
 
 NETWORKS: dict[str, type[Architecture]] = {
+    "restransnet": ResTransNet,
     "resnet18": ResNet18,
     "resnet50": ResNet50,
     "densenet121": DenseNet121,
