@@ -8,7 +8,9 @@ from torch import nn
 from fedmarker.federation.wire import decode, encode
 from fedmarker.networks.architecture import InputShape
 from fedmarker.networks.blueprint import Blueprint
+from fedmarker.networks.gradients import Gradients
 from fedmarker.networks.linear_head import EMBEDDING_NORM
+from fedmarker.networks.settings import GradientPenalty
 
 TINY_VIT = {"preset": "tiny"}
 
@@ -64,6 +66,34 @@ def test_a_sample_depends_on_neither_its_batch_nor_the_mode(name, options, shape
     assert not any(isinstance(layer, nn.Dropout) and layer.p for layer in network.modules())
     network.head(together).sum().backward()
     assert [name for name, p in network.named_parameters() if p.grad is None] == []
+
+
+@pytest.mark.parametrize(
+    ("name", "options"),
+    [
+        ("resnet18", {}),
+        ("resnet18", {"pretrained": True}),
+        ("densenet121", {}),
+        ("densenet121", {"pretrained": True}),
+        ("vit", TINY_VIT),
+        ("vit", {**TINY_VIT, "pretrained": True}),
+        slow("resnet50", {}),
+        slow("senet154", {}),
+    ],
+    ids=str,
+)
+def test_a_patients_clipped_gradient_equals_autograds(name, options):
+    plan = blueprint(name, options)
+    torch.manual_seed(0)
+    network = plan.architecture.build(plan.shape)
+    view, one = torch.rand(1, 1, 32, 32) * 2 - 1, torch.ones(1)
+    loss = nn.functional.binary_cross_entropy_with_logits(network(view), one)
+    plain = torch.cat([g.flatten() for g in torch.autograd.grad(loss, list(network.parameters()))])
+
+    gradients = Gradients(network, penalty=GradientPenalty(), clip_norm=1, mixed_precision=False)
+    clipped, _ = gradients(view, one, one, torch.arange(1))
+
+    assert (clipped - plain / plain.double().norm()).norm() < 1e-3
 
 
 @pytest.mark.parametrize(
