@@ -49,6 +49,8 @@ def conduct_study(
     synthetic: bool = False,
 ) -> Results:
     """`deadline_s` is how long the stewards have to approve."""
+    for model in plan.networks().values():
+        model.network.require_weights()
     with ExitStack() as stack:
         try:
             stack.enter_context(FileLock(out / ".unfinished" / "lock", blocking=False))
