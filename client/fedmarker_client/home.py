@@ -1,5 +1,6 @@
 """A site's folder: its settings, and all that the node stores."""
 
+import os
 import secrets
 from dataclasses import dataclass
 from datetime import UTC, datetime
@@ -14,6 +15,17 @@ from fedmarker.files import write_atomically
 from fedmarker.options import Options, read_options
 from fedmarker.tables.source import TableSource
 from fedmarker_client.policy import Policy
+
+
+def write_durably(path: Path, content: bytes) -> None:
+    """For a record of what was spent, which not even a power cut may take back."""
+    write_atomically(path, content, private=True)
+    if os.name == "posix":
+        folder = os.open(path.parent, os.O_RDONLY)
+        try:
+            os.fsync(folder)
+        finally:
+            os.close(folder)
 
 
 class SiteSettings(Options):

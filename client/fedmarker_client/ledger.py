@@ -8,13 +8,12 @@ from filelock import FileLock
 from pydantic import BaseModel, ValidationError
 
 from fedmarker.errors import LocalError
-from fedmarker.files import write_atomically
 from fedmarker.privacy.accounting import epsilon_of
 from fedmarker.privacy.settings import Mechanism
 from fedmarker.study.plan import Plan
 from fedmarker.study.privacy_cost import cost_of
 from fedmarker_client import audit
-from fedmarker_client.home import SiteHome
+from fedmarker_client.home import SiteHome, write_durably
 
 
 class Charge(BaseModel):
@@ -90,7 +89,7 @@ class Ledger:
                     mechanisms=cost.mechanisms,
                 )
                 book = _Book(charges=[*self.charges(), charge])
-                write_atomically(self._home.ledger, book.model_dump_json(indent=1).encode())
+                write_durably(self._home.ledger, book.model_dump_json(indent=1).encode())
                 self._mark.touch()
                 entry = charge.model_dump(include={"plan", "run", "model", "mechanisms"})
                 audit.record(self._home, event="charged", **entry)

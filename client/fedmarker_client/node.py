@@ -16,6 +16,9 @@ from fedmarker_client.offers import consider
 from fedmarker_client.open_run import OpenRun
 from fedmarker_client.runs import RunState, RunStore
 
+_PASSING = {"out_of_memory", "no_gpu", "budget_spent", "ledger_damaged"}
+"""Faults of the site's set-up, after which even a private run may resume."""
+
 
 class Node:
     def __init__(self, home: Path, on_refusal: Callable[[str], None] = lambda _: None) -> None:
@@ -56,10 +59,20 @@ class Node:
         state = state or RunState(plan_hash=request.plan_hash, cohort=self._open.cohort)
         if (state.plan_hash, state.cohort) != (request.plan_hash, self._open.cohort):
             raise LocalError("run_outdated", "This run began on other patients or another plan.")
+        if state.ended:
+            raise LocalError("run_ended", "A round of this private run failed, which ends it.")
         if request.round <= state.round:
             raise LocalError("stale_round", f"Round {request.round} of this run is over.")
         spent = self._open.admission.admit(request.tasks, Counter(state.spent))
-        reply = self._open.answer(request, context)
+        try:
+            reply = self._open.answer(request, context)
+        except Exception as error:
+            # Whether a round fails can depend on patients, and retries are not counted.
+            passing = isinstance(error, OSError) or getattr(error, "code", None) in _PASSING
+            if self._open.is_private and not passing:
+                ended = state.model_copy(update={"ended": True, "request": ""})
+                self._runs.save(request.run, ended, b"")
+            raise
         done = {"round": request.round, "request": context.hex(), "spent": dict(spent)}
         self._runs.save(request.run, state.model_copy(update=done), reply)
         return "sent", reply

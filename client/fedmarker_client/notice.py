@@ -86,6 +86,8 @@ def _masks(terms: Terms, site: str, pinned: dict[str, str]) -> Iterator[str]:
         yield "Under leave-one-site-out, totals with and without this site show its own sums."
     if any(combat.refers_to(site) for combat in plan.combats()):
         yield "As ComBat's reference, this site's own feature means and SDs are not hidden."
+    if any(model.privacy and model.harmonize for model in plan.models.values()):
+        yield "For a private model's ComBat, this site's own noised counts and moments are shown."
     yield "AUCs and the final ComBat shift and scale are this site's own, and are not masked."
     yield "Compare each new key with that site's steward, by telephone or in person:"
     for peer, key in terms.peers.items():

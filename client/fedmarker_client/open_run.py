@@ -39,6 +39,7 @@ class OpenRun:
         self.cohort = hashlib.sha256(usable.encode()).hexdigest()
         store = SiteStore(home.kept, home.path / "scratch" / run)
         self._data = SiteData(plan, patients, store, partial(Ledger(home).spend, plan, run))
+        self.is_private = self._data.trains and bool(plan.private_models())
         self.admission = Admission(plan, settings.name, table.columns)
         peers = approval.peers
         self._masker = Masker(settings.name, home.secret("mask"), peers) if plan.masked else None

@@ -2,8 +2,7 @@
 
 from pydantic import BaseModel
 
-from fedmarker.files import write_atomically
-from fedmarker_client.home import SiteHome
+from fedmarker_client.home import SiteHome, write_durably
 
 
 class RunState(BaseModel):
@@ -14,6 +13,7 @@ class RunState(BaseModel):
     """The hash of that round's request."""
     spent: dict[str, int] = {}
     """Tasks answered, by model and kind."""
+    ended: bool = False
 
 
 class RunStore:
@@ -35,4 +35,4 @@ class RunStore:
 
     def save(self, run: str, state: RunState, reply: bytes) -> None:
         content = b"\n".join([state.model_dump_json().encode(), reply])
-        write_atomically(self._folder / run, content, private=True)
+        write_durably(self._folder / run, content)

@@ -68,7 +68,8 @@ class ReleaseEffects(SiteTask[BatchEffects]):
 
 async def gather_effects(federation: Federation, view: View) -> View:
     """The final model, knowing its training batches."""
-    if not split_at_combat(view):
+    parts = split_at_combat(view)
+    if not parts or parts[1].known:  # a private fit has them already, from noised sums
         return view
     sites = await federation.each(ReleaseEffects(view=view))
     return with_effects(view, {k: v for site in sites.values() for k, v in site.effects.items()})

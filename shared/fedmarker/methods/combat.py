@@ -108,7 +108,7 @@ class Combat(Method):
         return f"{self.reference}/".startswith(f"{site}/") and self.reference is not None
 
     async def fit(self, fit: Fit) -> Fit:
-        features, covariates = _harmonized(fit), _having(fit, "covariate")
+        features, covariates = harmonized_columns(fit), _having(fit, "covariate")
         task = CombatSums(
             view=fit.view, features=features, covariates=covariates, reference=self.reference
         )
@@ -130,7 +130,7 @@ class Combat(Method):
         unusable = np.isin(np.arange(len(fit.columns)), features[~varies])
         fit = fit.drop(unusable, "no variance left for ComBat within the batches")
         step = Harmonize(
-            features=_harmonized(fit),
+            features=harmonized_columns(fit),
             covariates=_having(fit, "covariate"),
             intercept=((y_sum - x_sum @ slopes) / n)[varies],
             slopes=slopes[:, varies],
@@ -152,7 +152,7 @@ class Combat(Method):
         return text + (f", towards {self.reference}" if self.reference else "")
 
 
-def _harmonized(fit: Fit) -> Array:
+def harmonized_columns(fit: Fit) -> Array:
     """The image features; without any, the numeric inputs that are not also covariates."""
     layout = fit.view.layout
     kept = set(map(name_key, layout.covariates.numbers))

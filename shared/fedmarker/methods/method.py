@@ -14,6 +14,7 @@ from fedmarker.federation.task import Allowance
 from fedmarker.federation.wire import Array
 from fedmarker.methods.view import Column, Deposited, Floats, Frame, Split, Step, View
 from fedmarker.options import Options
+from fedmarker.privacy.settings import Privacy
 from fedmarker.study.results import TrainingCurve
 
 
@@ -82,6 +83,10 @@ class Method(Options):
     @property
     def uses_inner_folds(self) -> bool:
         return False
+
+    def private(self, privacy: Privacy) -> "Method | None":
+        """The same method on noised sums alone, if there is one."""
+        return None
 
     @abstractmethod
     async def fit(self, fit: Fit) -> Fit: ...

@@ -103,6 +103,12 @@ class Frame:
     def after(self, step: "Step") -> "Frame":
         return replace(self, values=step.apply(self))
 
+    def after_each(self, step: "Step") -> "Frame":
+        """The step sees one patient at a time, so that none can change another's row."""
+        parts = (self.values, self.batches, self.labels, self.folds, self.training)
+        alone = (Frame(*row) for row in zip(*(part[:, None] for part in parts), strict=True))
+        return replace(self, values=np.array([step.apply(patient).ravel() for patient in alone]))
+
 
 class Step(Variant):
     """A fitted transformation. The last step of a model gives one column: the score."""

@@ -9,7 +9,7 @@ from math import exp, isfinite, log, sqrt
 
 from fedmarker.privacy.settings import Mechanism
 
-_NOISE_RANGE = (1e-4, 1e7)
+_LEAST_NOISE = 1e-4
 _HIGH_ORDERS = [128, 256, 512, 1024]
 """Beyond Opacus's own, which cannot show an epsilon near 0.1."""
 _PRV_REACH = 5000
@@ -34,8 +34,16 @@ def calibrate(
     def excess(log_noise: float) -> float:
         return log(max(epsilon_of(mechanisms(exp(log_noise)), delta), 1e-9) / epsilon)
 
-    least, most = map(log, _NOISE_RANGE)
-    log_noise: float = brentq(excess, least, most, xtol=1e-3) if excess(least) > 0 else least
+    # The accountants are slow far from the answer, so start from the Gaussian approximation.
+    spread = sqrt(sum(one.steps * (one.sampling_rate / one.noise) ** 2 for one in mechanisms(1.0)))
+    low = high = log(max(spread * (4 / epsilon + (2 * epsilon) ** -0.5), _LEAST_NOISE))
+    while excess(high) > 0:
+        low, high = high, high + 0.5
+    while excess(low) <= 0:
+        if low < log(_LEAST_NOISE):
+            return exp(low)
+        low, high = low - 0.5, low
+    log_noise: float = brentq(excess, low, high, xtol=1e-3)
     while excess(log_noise) > 0:
         log_noise += 1e-3
     return exp(log_noise)

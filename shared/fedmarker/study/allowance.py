@@ -27,6 +27,6 @@ def allowance(plan: Plan, site: str) -> Counter[tuple[str | None, type[Task]]]:
         for name, model in plan.models.items():
             for task, most in model.allowance().items():
                 allowed[name, task] = most * plan.fits
-            allowed[name, ReleaseEffects] = outcomes * bool(model.harmonize)
+            allowed[name, ReleaseEffects] = outcomes * bool(model.harmonize and not model.privacy)
             allowed[name, Evaluate] = outcomes * bool(splits)
     return +allowed

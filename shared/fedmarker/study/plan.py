@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+from collections.abc import Iterable
 from typing import Annotated, Any, Self
 
 from pydantic import (
@@ -164,6 +165,17 @@ class Plan(Options):
         """By `name_key`."""
         return {name_key(name): column for name, column in self.columns.items()}
 
+    def ask_to_declare(self, columns: Iterable[str]) -> str | None:
+        """What to write, if any of a private model's columns has no public range."""
+        declared = self.declared()
+        lacking = [name for name in columns if name_key(name) not in declared]
+        entries = ", ".join(f"{name}: {{bounds: [LOW, HIGH]}}" for name in lacking)
+        advice = (
+            "A private model cannot learn its columns' ranges from patients. From what is publicly "
+            f"known, add `columns: {{{entries}}}`, with `{{levels: [A, B]}}` for a text column."
+        )
+        return advice if lacking else None
+
     def outcome_columns(self) -> set[str]:
         """Columns that hold the answer, which no model may take in."""
         survival = (self.survival.time, self.survival.event) if self.survival else ()
@@ -211,6 +223,9 @@ class Plan(Options):
                         f"model {name} uses the outcome column {column!r} as an input, covariate "
                         "or batch. That leaks the answer into the features: take it out"
                     )
+            spelled_out = (column for column in model.input_columns() if "*" not in column)
+            if model.privacy and (advice := self.ask_to_declare(spelled_out)):
+                raise ValueError(advice)
         for combat in self.combats():
             if combat.reference and not any(map(combat.refers_to, self.sites.train)):
                 raise ValueError(f"ComBat's reference {combat.reference!r} is not a training site")

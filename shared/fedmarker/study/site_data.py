@@ -54,12 +54,18 @@ class SiteData:
     def frame(self, view: View) -> Frame:
         """Every patient after the view's steps, with the training patients marked."""
         if view.steps:
-            before, last = view.with_steps(*view.steps[:-1]), view.steps[-1]
-            return self._cached(view, lambda: self.frame(before).after(self.store.resolve(last)))
+            return self._cached(view, lambda: self._after_last_step(view))
         inputs = self._cached(view.layout, lambda: self.patients.frame(view.layout))
         labels = self.labels[view.outcome]
         training = (labels >= 0) & ~self.held_out(view.split)
         return replace(inputs, labels=labels, folds=self.folds, training=training)
+
+    def _after_last_step(self, view: View) -> Frame:
+        before, step = self.frame(view.with_steps(*view.steps[:-1])), view.steps[-1]
+        # Steps come from the coordinator. Clipping bounds a patient's part only if none mixes rows.
+        # A network's private sums read crops, which no step alters.
+        apart = self.plan.models[view.model].privacy and before.training.any() and not before.crops
+        return (before.after_each if apart else before.after)(self.store.resolve(step))
 
     def _cached(self, source: Message, compute: Callable[[], Frame]) -> Frame:
         key = digest(source)

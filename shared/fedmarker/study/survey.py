@@ -114,6 +114,10 @@ def check_declared(plan: Plan, sites: dict[str, Description]) -> None:
 
 
 def agree_layout(plan: Plan, model: Model, sites: dict[str, Description]) -> Layout:
+    offered = [column.name for site in plan.sites.train for column in sites[site].columns]
+    inputs = match_inputs(plan, model.input_columns(), offered)
+    if model.privacy and (advice := plan.ask_to_declare(inputs)):
+        raise FedmarkerError(advice)
     return Layout(
         source=model.source,
         inputs=_agree_columns(plan, model.input_columns(), sites),

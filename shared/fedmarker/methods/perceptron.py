@@ -1,0 +1,124 @@
+"""Dense layers in NumPy, and their gradient: exact, or clipped for each patient and noised."""
+
+from collections.abc import Callable
+from itertools import pairwise
+from typing import TYPE_CHECKING, Any, Literal
+
+import numpy as np
+from pydantic import PositiveInt
+from scipy.special import expit
+
+from fedmarker.federation.task import Sums
+from fedmarker.federation.wire import Array
+from fedmarker.methods.method import Fit
+from fedmarker.methods.noised import NoisedSum, Radius, clip_factors
+from fedmarker.methods.view import FittingSum, Floats, Frame, Step
+from fedmarker.privacy.settings import Mechanism
+
+if TYPE_CHECKING:
+    from fedmarker.study.model import Model
+
+Activation = Literal["relu", "tanh", "logistic", "identity"]
+_Function = Callable[[Floats], Any]
+_ACTIVATIONS: dict[Activation, tuple[_Function, _Function]] = {
+    "relu": (lambda x: np.maximum(x, 0), lambda y: y > 0),
+    "tanh": (np.tanh, lambda y: 1 - y**2),
+    "logistic": (expit, lambda y: y * (1 - y)),
+    "identity": (lambda x: x, np.ones_like),
+}
+"""Each function, and its slope in terms of its value."""
+
+
+def layer_shapes(inputs: int, hidden: tuple[int, ...]) -> list[tuple[int, int]]:
+    """A layer's first row holds its biases."""
+    return [(1 + before, after) for before, after in pairwise((inputs, *hidden, 1))]
+
+
+class Perceptron(Step):
+    """Without a hidden layer it is a logistic regression."""
+
+    kind = "perceptron"
+    weights: Array
+    """Layer after layer, flat."""
+    hidden: tuple[PositiveInt, ...] = ()
+    activation: Activation = "identity"
+
+    def apply(self, frame: Frame) -> Floats:
+        return self._forward(frame)[1]
+
+    def gradient(self, frame: Frame, radius: float | None = None) -> Floats:
+        """Of the log loss, summed over patients, each of whose is first clipped to `radius`."""
+        inputs, scores = self._forward(frame)
+        slope = _ACTIVATIONS[self.activation][1]
+        errors = [scores - frame.labels[:, None]]
+        for layer, seen in zip(self._layers(frame)[:0:-1], inputs[:0:-1], strict=True):
+            errors.insert(0, errors[0] @ layer[1:].T * slope(seen[:, 1:]))
+        pairs = list(zip(inputs, errors, strict=True))
+        if radius is not None:
+            # A patient's gradient in a layer is an outer product, so its norm is that of two rows.
+            squares = [np.square(x).sum(axis=1) * np.square(e).sum(axis=1) for x, e in pairs]
+            factors = clip_factors(np.sqrt(np.sum(squares, axis=0)), radius)
+            kept = factors > 0
+            pairs = [(x[kept], e[kept] * factors[kept, None]) for x, e in pairs]
+        return np.concatenate([(x.T @ e).ravel() for x, e in pairs])
+
+    def _layers(self, frame: Frame) -> list[Floats]:
+        shapes = layer_shapes(frame.values.shape[1], self.hidden)
+        ends = np.cumsum([rows * columns for rows, columns in shapes])
+        return list(map(np.reshape, np.split(self.weights.ravel(), ends[:-1]), shapes))
+
+    def _forward(self, frame: Frame) -> tuple[list[Floats], Floats]:
+        """What each layer took in, and the scores."""
+        values = frame.values
+        inputs: list[Floats] = []
+        for layer in self._layers(frame):
+            active = _ACTIVATIONS[self.activation][0](values) if inputs else values
+            inputs.append(np.column_stack([np.ones(len(values)), active]))
+            values = inputs[-1] @ layer
+        return inputs, expit(values)
+
+
+class PerceptronGradient(FittingSum):
+    kind = "perceptron_gradient"
+    releases = "The gradient of a multilayer perceptron's loss, summed over the training patients."
+    network: Perceptron
+
+    def over(self, frame: Frame) -> Sums:
+        return (self.network.gradient(frame),)
+
+
+class NoisedGradient(NoisedSum):
+    kind = "noised_gradient"
+    releases = "For a private model, the sum of the patients' clipped gradients, with noise."
+    weight = 10.0
+    by_site = False
+    network: Perceptron
+    radius: Radius
+
+    @property
+    def bound(self) -> float:
+        return self.radius
+
+    @classmethod
+    def mechanism(cls, model: "Model", noise: float) -> Mechanism:
+        """The steps share the weight, however many they are."""
+        assert model.privacy is not None
+        whole, rate = super().mechanism(model, noise), model.privacy.sampling_rate
+        return Mechanism(whole.noise * rate * whole.steps**0.5, rate, whole.steps)
+
+    def over(self, frame: Frame) -> Sums:
+        return (self.network.gradient(frame, self.radius),)
+
+
+async def mean_gradient(
+    fit: Fit, network: Perceptron, clip_norm: float | None
+) -> tuple[Floats, float]:
+    """With the SD of its noise. Without a clip norm it is exact."""
+    if clip_norm is None:
+        (total,) = await fit.federation.sum(PerceptronGradient(view=fit.view, network=network))
+        return total / fit.patients, 0.0
+    # The unit is a typical patient's gradient in an untrained logistic regression.
+    radius = clip_norm * (1 + len(fit.columns)) ** 0.5 / 2
+    task = NoisedGradient(view=fit.view, network=network, radius=radius)
+    (total,), (variance,) = await fit.federation.sum(task)
+    return total / fit.patients, variance**0.5 / fit.patients
