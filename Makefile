@@ -42,6 +42,7 @@ check-deploy: $(RUN_READY)
 # A peer in the benchmarks. It stays out of $(VENV), so that nothing else can start it.
 accuracy: $(RUN_READY)
 	$(BIN)/python benchmarks/accuracy/lidc_networks.py
+	$(BIN)/python benchmarks/accuracy/private_tables.py
 
 $(FLARE_READY):
 	$(PYTHON) -m venv $(@D)

@@ -6,11 +6,6 @@ from fedmarker.federation.task import Sums
 from fedmarker.methods.method import Fit
 from fedmarker.methods.noised import NoisedSum
 from fedmarker.methods.view import Floats, Frame
-from fedmarker.privacy.settings import Mechanism
-
-
-def count_mechanism(noise: float) -> Mechanism:
-    return Mechanism(noise, sampling_rate=1.0, steps=1)
 
 
 class NoisyCount(NoisedSum):
