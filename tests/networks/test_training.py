@@ -10,6 +10,7 @@ from sklearn.metrics import roc_auc_score
 from torch.nn.functional import binary_cross_entropy_with_logits
 from torch.nn.utils import parameters_to_vector, vector_to_parameters
 
+from fedmarker.errors import FedmarkerError
 from fedmarker.federation.refusals import SiteRefusedError
 from fedmarker.imaging.case import CaseFiles
 from fedmarker.imaging.cropping import cut_views
@@ -22,6 +23,7 @@ from fedmarker.networks.tasks import TrainLocally
 from fedmarker.study.plan import Plan
 from fedmarker.study.results import Results
 from fedmarker_server.conduct import conduct_study
+from fedmarker_server.report.page import render_report
 from tests.networks.scans import network_plan, scan_cohort
 from tests.support import Recorder, federate, fedmarker, run, run_recorded, write_study
 
@@ -213,3 +215,21 @@ def test_one_seed_repeats_plain_training_but_not_private_noise(table):
 def test_a_step_that_cannot_be_private_is_refused_by_name(training, model, name):
     with pytest.raises(ValidationError, match=f"`{name}` cannot be made private"):
         Plan.model_validate(network_plan(training, model=PRIVATE | model))
+
+
+def test_a_validation_site_without_a_usable_scan_loses_only_its_figure(table):
+    broken = table.assign(mask=table["mask"].mask(table.site == "c", "missing.nii"))
+    results = run(network_plan({"rounds": 1}), broken).results
+    assert results.models["m"].external.sites["c"].withheld
+    page = render_report(results)
+    assert "trained for 1 round" in page
+    assert "No feature was kept" not in page
+
+
+def test_a_plain_models_fault_costs_no_epsilon(table, tmp_path):
+    written = network_plan(model=PRIVATE)
+    written["models"]["constant"] = {"inputs": {"columns": ["one"]}}
+    plan, transport = federate(tmp_path, written, table.assign(one=1))
+    with pytest.raises(FedmarkerError, match="no input left"):
+        conduct_study(plan, transport, tmp_path / "out", deadline_s=0)
+    assert not list(tmp_path.glob("sites/*/ledger.json"))

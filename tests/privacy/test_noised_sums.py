@@ -7,15 +7,18 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from fedmarker.errors import LocalError
 from fedmarker.methods.combat import Harmonize
 from fedmarker.methods.noised import NoisedSum
 from fedmarker.methods.noised_scaling import NoisedDeviations, NoisedValues
 from fedmarker.methods.noisy_count import NoisyCount
 from fedmarker.methods.perceptron import NoisedGradient, Perceptron
-from fedmarker.methods.view import Layout, View
+from fedmarker.methods.view import Layout, TableColumns, View
+from fedmarker.study.patients import Patients
 from fedmarker.study.plan import Plan
 from fedmarker.study.privacy_cost import cost_of
 from fedmarker.study.validation import Validation
+from fedmarker.tables.source import TableSource
 from fedmarker_client.home import SiteHome
 from fedmarker_client.open_run import OpenRun
 from tests.privacy.support import patients, private_plan
@@ -111,3 +114,11 @@ def test_a_private_fold_depends_on_the_id_and_seed_alone(written, shares):
     assert np.bincount(folds) / 4000 == pytest.approx(shares, abs=0.03)
     assert (validation.assign_apart(ids[::-3], seed=0, inner=False) == folds[::-3]).all()
     assert (validation.assign_apart(ids, seed=1, inner=False) != folds).any()
+
+
+def test_one_patients_decimal_comma_does_not_rescale_the_others(tmp_path):
+    (tmp_path / "patients.csv").write_text("patient_id;x\na;1.201\nb;0,5\n")
+    table = TableSource(path=tmp_path / "patients.csv").read()
+    layout = Layout(inputs=TableColumns(numbers=("x",), bounds={"x": (0, 2)}))
+    with pytest.raises(LocalError, match="thousands separator"):
+        Patients("a", table, {}, {}, "cpu").frame(layout)

@@ -2,7 +2,7 @@
 
 from matplotlib.figure import Figure
 
-from fedmarker.study.results import Discrimination, Metrics, OutcomeResults
+from fedmarker.study.results import Discrimination, Metrics, OutcomeResults, TrainingCurve
 from fedmarker_server.report.svg import ACCENT, INK, MUTED
 from fedmarker_server.report.wording import CHANCE
 
@@ -54,3 +54,15 @@ def roc_curve(points: list[tuple[float, float]]) -> Figure:
 
 def _shortened(name: str) -> str:
     return name if len(name) <= _LABEL_LENGTH else name[: _LABEL_LENGTH - 1] + "…"
+
+
+def training_curve(curve: TrainingCurve) -> Figure:
+    figure = Figure(figsize=(4.2, 2.4))
+    axes = figure.subplots()
+    series = {"Training": (curve.loss, ACCENT), "Set aside": (curve.validation_loss, INK)}
+    for label, (losses, colour) in series.items():
+        if losses:
+            axes.plot(range(1, len(losses) + 1), losses, color=colour, label=label)
+    axes.set(xlabel="Round", ylabel="Log loss")
+    axes.legend(frameon=False)
+    return figure

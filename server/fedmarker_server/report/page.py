@@ -22,6 +22,7 @@ def render_report(results: Results) -> str:
         wording=wording,
         evaluations=figures.evaluations,
         forest_plot=partial(inline_svg, figures.forest_plot),
+        training_curve=partial(inline_svg, figures.training_curve),
         roc_curve=partial(inline_svg, figures.roc_curve),
     )
     return templates.get_template("report.html").render(results=results)

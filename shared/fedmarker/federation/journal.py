@@ -68,4 +68,4 @@ class Journal:
         if not (path := self._folder / f"from-{first}").exists():
             return None
         with path.open("rb") as file:
-            return int.from_bytes(file.read(_NUMBER_BYTES)), decode(file.read(), schema)
+            return int.from_bytes(file.read(_NUMBER_BYTES)), decode(file.read(), schema, own=True)

@@ -22,7 +22,7 @@ _ADVICE = {
         "the stewards compare fingerprints and run `fedmarker site approve --replace-key SITE`"
     ),
     "diverged": "its network update was not finite, or far too large. Lower `learning_rate`",
-    "out_of_memory": "its GPU is too small. Lower `batch_size`, or the crop's `size`",
+    "out_of_memory": "its GPU's memory ran out. It can free the GPU or use its CPU, then resume",
     "no_gpu": "the GPU that its site.yaml names is not there",
     "overflow": "a sum is too large to mask. Rescale columns with values over 1e17",
     "too_large": "its reply would be over the limit of 1 GiB. Use fewer models or folds",

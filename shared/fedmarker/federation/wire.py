@@ -92,9 +92,10 @@ def encode(message: Message) -> bytes:
     return safetensors.numpy.save({_HEADER: np.frombuffer(header, np.uint8), **arrays})
 
 
-def decode(content: bytes, schema: type[M]) -> M:
+def decode(content: bytes, schema: type[M], *, own: bool = False) -> M:
+    """`own` lifts the size limit, for a file that this process's side wrote."""
     try:
-        if len(content) > MAX_MESSAGE_BYTES:
+        if len(content) > MAX_MESSAGE_BYTES and not own:
             raise ValueError("it is over the limit of 1 GiB")
         arrays = safetensors.numpy.load(content)
         header = arrays.pop(_HEADER)

@@ -54,9 +54,9 @@ def check_blocks(plan: Plan, task: CountBlocks, counts: NDArray[np.int64]) -> No
     elif plan.validation.folds and passing:
         fix = f"`validation: {{folds: {max(passing)}}}` would pass"
     elif not plan.validation.folds and not plan.validation.holdout:
-        fix = "Without inner folds (a fixed `C` for LASSO) it would pass"
+        fix = "Without inner folds (a fixed `C` for LASSO, no early stopping) it would pass"
     else:
-        fix = "`validation: none`" + " with a fixed `C` for LASSO" * plan.uses_inner_folds
+        fix = "`validation: none`" + ", without inner folds," * plan.uses_inner_folds
         fix += " would pass"
     raise LocalError(
         "small_blocks",

@@ -58,7 +58,9 @@ class Patients:
         blank = np.zeros(len(self.table))
         numbers = {n: blank if n in unused else self.table.numbers(n) for n in columns.numbers}
         for name, bounds in columns.bounds.items():
-            numbers[name] = numbers[name].clip(*bounds)
+            if name not in unused:
+                # One patient's cell must not change how another's is read, or no bound would hold.
+                numbers[name] = self.table.numbers(name, thousands=False).clip(*bounds)
         one_hots = []
         for name, levels in columns.categories.items():
             own = blank.astype(np.str_) if name in unused else self.levels(name)

@@ -98,9 +98,13 @@ class PatientTable:
         self._refuse(column, unreadable)
         return "number" if readable else "empty"
 
-    def numbers(self, column: str) -> NDArray[np.float64]:
-        """NaN where a value is missing or infinite."""
+    def numbers(self, column: str, *, thousands: bool = True) -> NDArray[np.float64]:
+        """NaN where missing or infinite. Without `thousands`, 1.234 is never taken for 1234."""
         values, unreadable = self.parse_numbers(column)
+        for row, text in enumerate(() if thousands else self.cells(column)):
+            if is_ambiguous(text) and abs(values[row]) >= 1000:
+                problem = f"write {text!r} without a thousands separator, or with the usual mark."
+                raise self.fault("ambiguous_number", row, column, problem)
         self._refuse(column, unreadable)
         return values
 
