@@ -81,6 +81,16 @@ def _choose_label(foreground: np.ndarray, roi: str | None, path: Path) -> np.gen
     return label
 
 
+def voxel_points(roi: sitk.Image) -> np.ndarray:
+    """The centres of the first and last voxel of each of the ROI's rows, in millimetres."""
+    drawn = sitk.GetArrayViewFromImage(roi)
+    z, y = np.nonzero(drawn.any(axis=2))
+    ends = (drawn.argmax(axis=2)[z, y], drawn.shape[2] - 1 - drawn[..., ::-1].argmax(axis=2)[z, y])
+    indices = np.concatenate([np.column_stack([x, y, z, np.ones_like(x)]) for x in ends])
+    points: np.ndarray = indices @ _affine(roi)[:3].T
+    return points
+
+
 def place_on_scan(roi: sitk.Image, scan: sitk.Image, path: Path) -> tuple[np.ndarray, Box]:
     """Map a cropped ROI onto the scan's grid in physical space. Returns it with its box there."""
     # Voxel centres decide, so a coarser mask of an ROI that touches the scan's edge still fits.

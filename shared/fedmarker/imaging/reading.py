@@ -6,8 +6,9 @@ import numpy as np
 import SimpleITK as sitk  # noqa: N813
 
 from fedmarker.imaging.case import CaseFiles
-from fedmarker.imaging.masks import Box, place_on_scan, select_roi
-from fedmarker.imaging.volumes import read_volume
+from fedmarker.imaging.mask_formats import read_drawing
+from fedmarker.imaging.masks import Box, place_on_scan
+from fedmarker.imaging.volumes import is_volume_file, read_volume
 
 
 @dataclass(frozen=True)
@@ -30,7 +31,12 @@ class Case:
 
 def read_case(files: CaseFiles) -> Case:
     """Raises CaseError, with the cause and the fix, when the files cannot be used."""
-    files.require_present()
-    roi = select_roi(read_volume(files.mask), files.roi, files.mask)
-    image = read_volume(files.image)
-    return Case(image, *place_on_scan(roi, image, files.mask))
+    scans, (mask, *_) = files.image_files(), files.mask_files()
+    drawing = read_drawing(mask, files.roi)
+    if is_volume_file(files.image):
+        image = read_volume(files.image)
+    else:
+        from fedmarker.imaging.dicom.series import read_series
+
+        image = read_series(files.image, scans, drawing)
+    return Case(image, *place_on_scan(drawing.on(image), image, files.mask))

@@ -3,6 +3,7 @@
 import math
 import os
 import threading
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -26,11 +27,15 @@ _READERS = {
     ".mha": "MetaImageIO",
 }
 _DAMAGE: Any = (RuntimeError, OSError, EOFError, ValueError, isal_zlib.error, HeaderDataError)
-_itk_io = threading.Lock()  # ITK's format libraries keep global state
+ITK_IO = threading.Lock()  # ITK's format libraries keep global state
 
 # ITK then squares up skewed NIfTI axes instead of refusing them; MAX_SKEW decides what may pass.
 os.environ["ITK_NIFTI_SFORM_PERMISSIVE"] = "1"
 sitk.ProcessObject.SetGlobalWarningDisplay(False)
+
+
+def is_volume_file(path: Path) -> bool:
+    return path.name.lower().endswith(tuple(_READERS)) and not path.is_dir()
 
 
 def read_volume(path: Path) -> sitk.Image:
@@ -44,7 +49,7 @@ def read_volume(path: Path) -> sitk.Image:
     reader.SetImageIO(_READERS[suffix])
     reader.SetFileName(str(path))
     try:
-        with _itk_io:
+        with ITK_IO:
             reader.ReadImageInformation()
         _check_header(path, reader)
         if _READERS[suffix] == "NiftiImageIO":
@@ -52,7 +57,7 @@ def read_volume(path: Path) -> sitk.Image:
         _require_square_axes(path, np.reshape(reader.GetDirection(), (reader.GetDimension(), -1)))
         if suffix == ".mha":
             _verify_mha_checksum(path, math.prod(reader.GetSize()))
-        with _itk_io:
+        with ITK_IO:
             volume = reader.Execute()
     except _DAMAGE as error:
         raise CaseError(
@@ -62,15 +67,19 @@ def read_volume(path: Path) -> sitk.Image:
     return volume if volume.GetDimension() == 3 else volume[:, :, :, 0]
 
 
-def _check_header(path: Path, header: sitk.ImageFileReader) -> None:
-    size = header.GetSize()
-    shown = " x ".join(map(str, size))
+def check_size(path: Path, size: Sequence[int]) -> None:
     if math.prod(size) > MAX_VOXELS:
         raise CaseError(
             "volume_too_large",
-            f"{path} has {shown} voxels, above the limit of {MAX_VOXELS:,}. "
+            f"{path} has {' x '.join(map(str, size))} voxels, above the limit of {MAX_VOXELS:,}. "
             "Crop it to the region around the ROI.",
         )
+
+
+def _check_header(path: Path, header: sitk.ImageFileReader) -> None:
+    size = header.GetSize()
+    shown = " x ".join(map(str, size))
+    check_size(path, size)
     if len(size) < 3 or size[3:] not in ((), (1,)) or header.GetNumberOfComponents() != 1:
         raise CaseError(
             "not_a_volume",
