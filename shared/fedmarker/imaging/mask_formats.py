@@ -1,14 +1,17 @@
 """Read a mask file of any kind as a drawing."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 import SimpleITK as sitk  # noqa: N813
 
-from fedmarker.imaging.drawing import Drawing
-from fedmarker.imaging.masks import select_roi, voxel_points
-from fedmarker.imaging.volumes import read_volume
+from fedmarker.errors import CaseError
+from fedmarker.imaging import slicer
+from fedmarker.imaging.drawing import Drawing, choose_named
+from fedmarker.imaging.masks import binary_part, select_roi, voxel_points
+from fedmarker.imaging.volumes import is_volume_file, read_volume
 
 
 @dataclass(frozen=True)
@@ -22,5 +25,43 @@ class LabelMap(Drawing):
         return self.roi
 
 
+def find_mask(source: Path, files: Sequence[Path]) -> Path:
+    """The one mask among the files of `source`."""
+    if is_volume_file(source):
+        return source
+    from fedmarker.imaging.dicom.headers import read_header
+    from fedmarker.imaging.dicom.structures import MASK_MODALITIES
+
+    headers = filter(None, map(read_header, files))
+    masks = [header.path for header in headers if header.modality in MASK_MODALITIES]
+    if not masks:
+        raise CaseError(
+            "unsupported_format",
+            f"{source} is no mask. Give a NIfTI, NRRD or MHA file, an RTSTRUCT or a DICOM SEG.",
+        )
+    if len(masks) > 1:
+        raise CaseError(
+            "several_masks",
+            f"{source} holds {len(masks)} masks: {', '.join(map(str, masks[:10]))}. Name one.",
+        )
+    return masks[0]
+
+
 def read_drawing(path: Path, roi: str | None) -> Drawing:
-    return LabelMap(select_roi(read_volume(path), roi, path))
+    if not is_volume_file(path):
+        from fedmarker.imaging.dicom.structures import read_structure
+
+        return read_structure(path, roi)
+    volume = read_volume(path, segments=True)
+    if not (names := slicer.segment_names(volume)):
+        return LabelMap(select_roi(volume, roi, path))
+    try:
+        voxels = slicer.segment_voxels(volume, choose_named(names, roi, path))
+    except (IndexError, ValueError) as error:
+        problem = f"The header of {path} names a layer that it lacks. Save it again in Slicer."
+        raise CaseError("unreadable_file", problem) from error
+    if not voxels.any():
+        raise CaseError(
+            "empty_mask", f"That segment of {path} is empty. Draw it, or choose another."
+        )
+    return LabelMap(binary_part(voxels, np.zeros(3), volume, path))

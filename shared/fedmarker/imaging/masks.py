@@ -15,6 +15,14 @@ MAX_LABELS = 255
 """A mask with more distinct values than this is taken to be an image."""
 
 
+class NoVoxelError(CaseError):
+    def __init__(self, path: Path) -> None:
+        super().__init__(
+            "roi_too_small",
+            f"The ROI of {path} covers no voxel of the scan. Draw it on the scan's own grid.",
+        )
+
+
 def bounding_box(voxels: np.ndarray) -> Box | None:
     """The smallest box that holds every voxel that is not zero."""
     box: list[slice] = []
@@ -35,14 +43,27 @@ def select_roi(labels: sitk.Image, roi: str | None, path: Path) -> sitk.Image:
         raise CaseError("empty_mask", f"The mask {path} is empty. Export the segmentation again.")
     drawn = voxels[box]
     chosen = drawn == _choose_label(drawn[drawn != 0], roi, path)
-    inner = bounding_box(chosen)
-    assert inner is not None
-    mask = sitk.GetImageFromArray(chosen[inner].astype(np.uint8))
-    corner = [outer.start + part.start for outer, part in zip(box, inner, strict=True)]
-    mask.SetOrigin(labels.TransformIndexToPhysicalPoint(corner[::-1]))
-    mask.SetSpacing(labels.GetSpacing())
-    mask.SetDirection(labels.GetDirection())
+    return binary_part(chosen, np.array([part.start for part in box[::-1]]), labels, path)
+
+
+def binary_part(voxels: np.ndarray, start: np.ndarray, grid: sitk.Image, path: Path) -> sitk.Image:
+    """True voxels as ones among zeros, cropped to them. `start` is their x, y, z index on `grid`."""
+    box = bounding_box(voxels)
+    if box is None:
+        raise NoVoxelError(path)
+    mask = sitk.GetImageFromArray(voxels[box].astype(np.uint8), isVector=False)
+    corner = start + [part.start for part in box[::-1]]
+    mask.SetOrigin(grid.TransformContinuousIndexToPhysicalPoint(corner.astype(float).tolist()))
+    mask.SetSpacing(grid.GetSpacing())
+    mask.SetDirection(grid.GetDirection())
     return mask
+
+
+def to_indices(points: np.ndarray, grid: sitk.Image) -> np.ndarray:
+    """From millimetres to continuous x, y, z indices."""
+    inverse = np.linalg.inv(_affine(grid))
+    indices: np.ndarray = points @ inverse[:3, :3].T + inverse[:3, 3]
+    return indices
 
 
 def _choose_label(foreground: np.ndarray, roi: str | None, path: Path) -> np.generic:
@@ -112,11 +133,7 @@ def place_on_scan(roi: sitk.Image, scan: sitk.Image, path: Path) -> tuple[np.nda
     placed = sitk.GetArrayFromImage(itk.Execute(roi)).astype(bool)
     inner = bounding_box(placed)
     if inner is None:
-        raise CaseError(
-            "roi_too_small",
-            f"The ROI of {path} has {drawn.sum()} voxel(s) and covers no voxel of the scan. "
-            "Draw it on the scan's own grid.",
-        )
+        raise NoVoxelError(path)
     offsets = start[::-1].tolist()
     box = tuple(slice(s.start + at, s.stop + at) for s, at in zip(inner, offsets, strict=True))
     return placed[inner], box

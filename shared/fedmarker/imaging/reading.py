@@ -6,7 +6,7 @@ import numpy as np
 import SimpleITK as sitk  # noqa: N813
 
 from fedmarker.imaging.case import CaseFiles
-from fedmarker.imaging.mask_formats import read_drawing
+from fedmarker.imaging.mask_formats import find_mask, read_drawing
 from fedmarker.imaging.masks import Box, place_on_scan
 from fedmarker.imaging.volumes import is_volume_file, read_volume
 
@@ -31,8 +31,8 @@ class Case:
 
 def read_case(files: CaseFiles) -> Case:
     """Raises CaseError, with the cause and the fix, when the files cannot be used."""
-    scans, (mask, *_) = files.image_files(), files.mask_files()
-    drawing = read_drawing(mask, files.roi)
+    scans = files.image_files()
+    drawing = read_drawing(find_mask(files.mask, files.mask_files()), files.roi)
     if is_volume_file(files.image):
         image = read_volume(files.image)
     else:

@@ -38,7 +38,8 @@ def is_volume_file(path: Path) -> bool:
     return path.name.lower().endswith(tuple(_READERS)) and not path.is_dir()
 
 
-def read_volume(path: Path) -> sitk.Image:
+def read_volume(path: Path, *, segments: bool = False) -> sitk.Image:
+    """With `segments`, a Slicer segmentation may have several layers."""
     suffix = next((suffix for suffix in _READERS if path.name.lower().endswith(suffix)), None)
     if suffix is None:
         raise CaseError(
@@ -51,7 +52,7 @@ def read_volume(path: Path) -> sitk.Image:
     try:
         with ITK_IO:
             reader.ReadImageInformation()
-        _check_header(path, reader)
+        _check_header(path, reader, layered=segments and reader.HasMetaDataKey("Segment0_Name"))
         if _READERS[suffix] == "NiftiImageIO":
             return _read_nifti(path, reader)
         _require_square_axes(path, np.reshape(reader.GetDirection(), (reader.GetDimension(), -1)))
@@ -76,11 +77,15 @@ def check_size(path: Path, size: Sequence[int]) -> None:
         )
 
 
-def _check_header(path: Path, header: sitk.ImageFileReader) -> None:
+def _check_header(path: Path, header: sitk.ImageFileReader, *, layered: bool) -> None:
     size = header.GetSize()
     shown = " x ".join(map(str, size))
     check_size(path, size)
-    if len(size) < 3 or size[3:] not in ((), (1,)) or header.GetNumberOfComponents() != 1:
+    if (
+        len(size) < 3
+        or size[3:] not in ((), (1,))
+        or (header.GetNumberOfComponents() != 1 and not layered)
+    ):
         raise CaseError(
             "not_a_volume",
             f"{path} has {shown} voxels of {header.GetNumberOfComponents()} value(s) each. "

@@ -62,7 +62,7 @@ def read_header(path: Path) -> Header | None:
             series=_text(file, "SeriesInstanceUID"),
             frame_of_reference=_text(file, "FrameOfReferenceUID"),
             label=f"{_text(file, 'SeriesNumber')} {_text(file, 'SeriesDescription')}".strip(),
-            slices=() if modality in _NOT_SCANS else _slices(path, file),
+            slices=() if modality in _NOT_SCANS else placed_frames(path, file),
         )
     except Exception:  # pydicom raises whatever the damage happens to cause
         return None
@@ -83,7 +83,7 @@ def frame_value(file: Dataset, frame: Dataset | None, group: str, keyword: str) 
     return file.get(keyword)
 
 
-def _slices(path: Path, file: Dataset) -> tuple[Slice, ...]:
+def placed_frames(path: Path, file: Dataset) -> tuple[Slice, ...]:
     if "LOCALIZER" in (file.get("ImageType") or ()) or file.get("SamplesPerPixel") != 1:
         return ()
     frames = file.get("PerFrameFunctionalGroupsSequence") or [None]

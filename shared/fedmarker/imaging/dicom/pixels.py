@@ -25,13 +25,16 @@ _PIXEL_MODULE = """Rows Columns NumberOfFrames SamplesPerPixel PhotometricInterp
 _TAGS = [pydicom.tag.Tag(keyword) for keyword in _PIXEL_MODULE.split()]
 
 
-def read_frames(path: Path) -> np.ndarray:
-    """Frames x rows x columns."""
+def read_frames(path: Path, indices: Sequence[int]) -> Iterator[np.ndarray]:
     try:
         file = pydicom.dcmread(path, specific_tags=_TAGS)
         syntax = file.file_meta.TransferSyntaxUID
-        stored = _decompress(file, syntax) if syntax.is_compressed else _view(file, syntax)
-        return stored.reshape(int(file.get("NumberOfFrames") or 1), file.Rows, file.Columns)
+        if syntax.is_compressed:
+            frames = _decompress(file, syntax).reshape(-1, file.Rows, file.Columns)
+            yield from (frames[index] for index in indices)
+        else:
+            decoded = get_decoder(syntax).iter_array(file, indices=indices, raw=True)
+            yield from (frame for frame, _ in decoded)
     except MemoryError:
         raise
     except Exception as error:  # decoders raise whatever the damage happens to cause
@@ -45,17 +48,9 @@ def read_frames(path: Path) -> np.ndarray:
 def read_slices(slices: Sequence[Slice]) -> Iterator[tuple[int, np.ndarray]]:
     """Each slice's index and stored values. A file is decoded once, whatever its frames' order."""
     by_file = sorted(range(len(slices)), key=lambda index: str(slices[index].path))
-    for path, indices in groupby(by_file, lambda index: slices[index].path):
-        frames = read_frames(path)
-        for index in indices:
-            if slices[index].frame >= len(frames):
-                raise CaseError("unreadable_file", f"{path} lacks frames. Export it again.")
-            yield index, frames[slices[index].frame]
-
-
-def _view(file: Dataset, syntax: UID) -> np.ndarray:
-    stored: np.ndarray = get_decoder(syntax).as_array(file, raw=True)[0]
-    return stored
+    for path, group in groupby(by_file, lambda index: slices[index].path):
+        indices = list(group)
+        yield from zip(indices, read_frames(path, [slices[i].frame for i in indices]), strict=True)
 
 
 def _decompress(file: Dataset, syntax: UID) -> np.ndarray:

@@ -24,7 +24,7 @@ class Stack:
     @property
     def axes(self) -> np.ndarray:
         """Unit columns: along a row, down a column, and the normal."""
-        return _axes(self.slices[0])
+        return slice_axes(self.slices[0])
 
     def places(self, points: np.ndarray | None = None) -> np.ndarray:
         """The slices' first pixels, or other points, in millimetres along the axes."""
@@ -59,7 +59,7 @@ def _same_grid(first: Slice, second: Slice) -> bool:
     return ours == theirs or all(abs(a - b) < _SAME_GRID for a, b in zip(ours, theirs, strict=True))
 
 
-def _axes(first: Slice) -> np.ndarray:
+def slice_axes(first: Slice) -> np.ndarray:
     """Made exactly square, since headers round their cosines."""
     across, down = np.reshape(first.orientation, (2, 3))
     normal = np.cross(across, down)
@@ -68,7 +68,7 @@ def _axes(first: Slice) -> np.ndarray:
 
 
 def _ordered(slices: list[Slice]) -> tuple[Slice, ...]:
-    heights = np.array([each.position for each in slices]) @ _axes(slices[0])[:, 2]
+    heights = np.array([each.position for each in slices]) @ slice_axes(slices[0])[:, 2]
     return tuple(slices[index] for index in np.argsort(heights, kind="stable"))
 
 
