@@ -12,8 +12,8 @@ from pydantic import Field
 
 from fedmarker.errors import FedmarkerError
 from fedmarker.files import write_atomically
-from fedmarker.options import Options, read_options
-from fedmarker.tables.source import TableSource
+from fedmarker.options import read_options
+from fedmarker.tables.source import TableMapping, TableSource
 from fedmarker_client.policy import Policy
 
 
@@ -28,7 +28,7 @@ def write_durably(path: Path, content: bytes) -> None:
             os.close(folder)
 
 
-class SiteSettings(Options):
+class SiteSettings(TableMapping):
     """`site.yaml`. Relative paths start at the site's folder."""
 
     name: str = ""
@@ -36,15 +36,15 @@ class SiteSettings(Options):
     table: Path
     table_site: str | None = None
     """In a table of several sites, the value of `site` that marks this one's rows."""
-    columns: dict[str, str] = {}  # noqa: RUF012
-    """The study's name for a column, and the table's."""
     cache: Path = Path("cache")
     device: str = Field("auto", pattern=r"^(auto|cpu|cuda(:\d+)?)$")
     """Where networks run. `auto` takes the first GPU, if there is one."""
     policy: Policy = Policy()
 
     def source(self, folder: Path) -> TableSource:
-        return TableSource(path=folder / self.table, site=self.table_site, columns=self.columns)
+        return TableSource(
+            path=folder / self.table, site=self.table_site, columns=self.columns, labels=self.labels
+        )
 
 
 @dataclass(frozen=True)

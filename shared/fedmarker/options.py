@@ -108,7 +108,8 @@ class _Loader(yaml.SafeLoader):
 S = TypeVar("S", bound=Options)
 
 
-def read_options(path: Path, schema: type[S]) -> S:
+def read_options(path: Path, schema: type[S], *, only_known: bool = False) -> S:
+    """With `only_known`, top-level keys not in this one are passed over."""
     if path.stat().st_size > MAX_SETTINGS_BYTES:
         raise FedmarkerError(f"{path} is over the limit of 1 MiB. Name columns with wildcards.")
     try:
@@ -116,6 +117,10 @@ def read_options(path: Path, schema: type[S]) -> S:
             content = yaml.load(file, _Loader)
     except (yaml.YAMLError, RecursionError) as error:
         raise FedmarkerError(f"{path} is not valid YAML in UTF-8: {error}") from error
+    if only_known and isinstance(content or {}, dict):
+        content = {
+            key: value for key, value in (content or {}).items() if key in schema.known_keys()
+        }
     if not isinstance(content, dict):
         raise FedmarkerError(f"{path} must hold `key: value` lines, as the manual shows.")
     try:

@@ -2,9 +2,12 @@
 
 import hashlib
 import io
+import json
+from collections.abc import Mapping
 from pathlib import Path
 
 import numpy as np
+from filelock import FileLock
 
 from fedmarker.features.sources import Source, source_fingerprint
 from fedmarker.files import write_atomically
@@ -37,3 +40,24 @@ class FeatureCache:
         np.save(buffer := io.BytesIO(), features, allow_pickle=False)
         values = buffer.getvalue()
         write_atomically(entry, hashlib.sha256(values).digest() + values, private=True)
+
+
+def forget_removed(folder: Path, owner: str, cases: Mapping[str, str | None]) -> None:
+    """Delete all that was cached for a table's earlier cases, unless a table still lists them.
+
+    `cases` has each present patient's digest, or None to keep what was cached for them.
+    """
+    owners = folder / "tables"
+    record = owners / hashlib.sha256(owner.encode()).hexdigest()
+    with FileLock(folder / "tables.lock"):
+        before = json.loads(record.read_bytes()) if record.exists() else {}
+        keyed = {hashlib.sha256(name.encode()).hexdigest(): case for name, case in cases.items()}
+        now = {patient: case or before.get(patient) for patient, case in keyed.items()}
+        if gone := set(before.values()) - {None, *now.values()}:
+            for other in set(owners.glob("[!.]*")) - {record}:
+                gone -= set(json.loads(other.read_bytes()).values())
+            for source in folder.glob("cases/*"):
+                for case in gone:
+                    (source / case).unlink(missing_ok=True)
+        if now != before:
+            write_atomically(record, json.dumps(now).encode(), private=True)

@@ -23,7 +23,7 @@ def extract_cohort(
 ) -> list[np.ndarray | CaseError]:
     """For each case, its features or crops, or the reason that it has none."""
     store = FeatureCache(cache, source)
-    entries = _in_parallel(store.entry, cases, description)
+    entries = in_parallel(store.entry, cases, description)
     found: dict[int, np.ndarray | CaseError] = {}
     pending: dict[int, Path] = {}
     for index, entry in enumerate(entries):
@@ -44,7 +44,7 @@ def extract_cohort(
             store.store(pending[index], features)
             return features
 
-        found.update(zip(pending, _in_parallel(compute, list(pending), description), strict=True))
+        found.update(zip(pending, in_parallel(compute, list(pending), description), strict=True))
     return [found[index] for index in range(len(cases))]
 
 
@@ -52,7 +52,7 @@ def available_cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
-def _in_parallel(
+def in_parallel(
     work: Callable[[Item], Result], items: Sequence[Item], description: str
 ) -> list[Result | CaseError]:
     """Threads suffice: hashing, decompression and the kernels all release the GIL."""

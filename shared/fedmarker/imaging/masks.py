@@ -47,7 +47,7 @@ def select_roi(labels: sitk.Image, roi: str | None, path: Path) -> sitk.Image:
 
 
 def binary_part(voxels: np.ndarray, start: np.ndarray, grid: sitk.Image, path: Path) -> sitk.Image:
-    """True voxels as ones among zeros, cropped to them. `start` is their x, y, z index on `grid`."""
+    """True voxels as ones, cropped to them. `start` is the array's x, y, z index on `grid`."""
     box = bounding_box(voxels)
     if box is None:
         raise NoVoxelError(path)

@@ -1,11 +1,10 @@
 """Where a site's patient table is, and the forms that `--data` takes."""
 
 from pathlib import Path
+from typing import Any
 
-import yaml
-from pydantic import BaseModel, ConfigDict, ValidationError
-
-from fedmarker.errors import LocalError
+from fedmarker.errors import FedmarkerError, LocalError
+from fedmarker.options import Options, read_options
 from fedmarker.tables.grid import Grid, read_grid
 from fedmarker.tables.rows import name_key
 from fedmarker.tables.table import ID_COLUMN, PatientTable
@@ -14,15 +13,36 @@ SITE_COLUMN = "site"
 _TABLE_NAMES = ("patients.csv", "patients.xlsx")
 
 
-class TableSource(BaseModel):
-    model_config = ConfigDict(extra="forbid", frozen=True)
+class TableMapping(Options):
+    """How a site's table differs from what a study expects."""
 
+    columns: dict[str, str] = {}  # noqa: RUF012
+    """The study's name for a column, and the table's."""
+    labels: dict[str, dict[str, str | None]] = {}  # noqa: RUF012
+    """For a column, the table's values and what they mean."""
+
+    @classmethod
+    def expand(cls, written: dict[str, Any]) -> dict[str, Any]:
+        return {key: value for key, value in written.items() if value is not None}
+
+
+class _SiteFile(TableMapping):
+    """A site.yaml beside a table, of which only the mapping counts."""
+
+    @classmethod
+    def read(cls, folder: Path) -> TableMapping:
+        path = folder / "site.yaml"
+        try:
+            return read_options(path, cls, only_known=True) if path.exists() else cls()
+        except (OSError, FedmarkerError) as error:
+            raise LocalError("bad_site_file", str(error)) from error
+
+
+class TableSource(TableMapping):
     path: Path
     """A table; or a site's folder, whose table and site.yaml are looked up when it is read."""
     site: str | None = None
     """Keep only the rows whose `site` column has this value, in any letter case."""
-    columns: dict[str, str] = {}
-    """The study's name for a column, and this table's."""
 
     def read(self) -> PatientTable:
         grid, table = self._open()
@@ -48,12 +68,13 @@ class TableSource(BaseModel):
         return table
 
     def _open(self) -> tuple[Grid, PatientTable]:
-        path, columns = self.path, self.columns
+        path, columns, labels = self.path, self.columns, self.labels
         if path.is_dir():
-            path, columns = _table_in(path), _mapping_in(path) | columns
+            path, beside = _table_in(path), _SiteFile.read(path)
+            columns, labels = beside.columns | columns, beside.labels | labels
         id_column = next((v for k, v in columns.items() if name_key(k) == ID_COLUMN), ID_COLUMN)
         grid = read_grid(path, id_column)
-        return grid, PatientTable(grid, columns)
+        return grid, PatientTable(grid, columns, labels)
 
 
 def find_sites(data: Path) -> dict[str | None, TableSource]:
@@ -111,25 +132,3 @@ def _table_in(folder: Path) -> Path:
         names = " and ".join(path.name for path in tables)
         raise LocalError("several_tables", f"{folder} holds {names}. Move one of them away.")
     return tables[0] if tables else folder / _TABLE_NAMES[0]
-
-
-class _SiteFile(BaseModel):
-    model_config = ConfigDict(coerce_numbers_to_str=True)
-
-    columns: dict[str, str] | None = None
-
-
-def _mapping_in(folder: Path) -> dict[str, str]:
-    path = folder / "site.yaml"
-    if not path.exists():
-        return {}
-    try:
-        return _SiteFile.model_validate(yaml.safe_load(path.read_bytes()) or {}).columns or {}
-    except (OSError, yaml.YAMLError) as error:
-        raise LocalError("bad_site_file", f"Cannot read {path}: {error}") from error
-    except ValidationError as error:
-        raise LocalError(
-            "bad_site_file",
-            f"In {path}, `columns:` must map each of the study's names to the table's, "
-            "as in `columns: {age: Alter}`.",
-        ) from error

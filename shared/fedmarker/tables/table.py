@@ -30,11 +30,14 @@ _AS_NAN = {
     for spell in (str.lower, str.upper, str.title)
 }
 
+Labels = Mapping[str, Mapping[str, str | None]]
+"""By the study's name for a column: the table's values and what they mean. None is missing."""
+
 
 class PatientTable:
     """Every method takes a column's name in any letter case, with or without stray spaces."""
 
-    def __init__(self, grid: Grid, renamed: Mapping[str, str]) -> None:
+    def __init__(self, grid: Grid, renamed: Mapping[str, str], relabelled: Labels) -> None:
         """`renamed` maps the study's name for a column to the file's."""
         self.path = grid.path
         self._grid = grid
@@ -48,6 +51,10 @@ class PatientTable:
                 for position, name in enumerate(grid.header)
             ]
         )
+        self._relabelled = {
+            self._position(column): {name_key(old): new or "" for old, new in values.items()}
+            for column, values in relabelled.items()
+        }
 
     def _name_columns(self, names: list[str]) -> None:
         self._names = names
@@ -162,7 +169,9 @@ class PatientTable:
             raise self.fault("not_a_number", row, column, problem)
 
     def _raw(self, column: str) -> list[str]:
-        cells = self._grid.cells(self._position(column))
+        cells = self._grid.cells(position := self._position(column))
+        if labels := self._relabelled.get(position):
+            cells = [labels.get(name_key(cell), cell) for cell in cells]
         return cells if isinstance(self._rows, range) else [cells[row] for row in self._rows]
 
     def _position(self, name: str) -> int:

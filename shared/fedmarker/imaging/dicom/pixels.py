@@ -9,7 +9,7 @@ import numpy as np
 import pydicom
 import SimpleITK as sitk  # noqa: N813
 from pydicom.dataset import Dataset, FileMetaDataset
-from pydicom.pixels import get_decoder
+from pydicom.pixels.decoders.base import get_decoder
 from pydicom.uid import (
     UID,
     MultiFrameGrayscaleWordSecondaryCaptureImageStorage,
@@ -67,4 +67,5 @@ def _decompress(file: Dataset, syntax: UID) -> np.ndarray:
     with TemporaryDirectory() as folder:
         bare.save_as(copy := Path(folder, "pixels.dcm"), enforce_file_format=True)
         with ITK_IO:
-            return sitk.GetArrayFromImage(sitk.ReadImage(str(copy), imageIO="GDCMImageIO"))
+            decoded = sitk.ReadImage(str(copy), imageIO="GDCMImageIO")
+    return np.asarray(sitk.GetArrayFromImage(decoded))

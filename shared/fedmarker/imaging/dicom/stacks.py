@@ -64,7 +64,8 @@ def slice_axes(first: Slice) -> np.ndarray:
     across, down = np.reshape(first.orientation, (2, 3))
     normal = np.cross(across, down)
     axes: np.ndarray = np.column_stack([across, np.cross(normal, across), normal])
-    return axes / np.maximum(np.linalg.norm(axes, axis=0), 1e-12)
+    axes /= np.maximum(np.linalg.norm(axes, axis=0), 1e-12)
+    return axes
 
 
 def _ordered(slices: list[Slice]) -> tuple[Slice, ...]:
