@@ -7,6 +7,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 from fedmarker.errors import FedmarkerError
+from fedmarker.study.survey import Describe
 from fedmarker.study.validation import Validation
 from tests.support import cohort, plan_for, run, run_recorded
 
@@ -154,3 +155,15 @@ def test_an_input_that_is_also_a_covariate_stays():
 def test_a_misspelt_column_is_not_passed_over(more, message):
     with pytest.raises(FedmarkerError, match=message):
         run(plan_for(**more), cohort(0))
+
+
+def test_a_site_with_other_feature_settings_is_refused_before_fitting(monkeypatch):
+    describe = Describe.run
+
+    def outdated(self, site):
+        answer = describe(self, site)
+        return answer.model_copy(update={"software": "0.0.1"}) if site.name == "b" else answer
+
+    monkeypatch.setattr(Describe, "run", outdated)
+    with pytest.raises(FedmarkerError, match="Site b runs another version or other feature"):
+        run(plan_for(), cohort(0))
