@@ -4,6 +4,7 @@ Each package offers its sub-commands as entry points, so nothing imports upward.
 imports its machinery inside the function, which keeps `--help` instant.
 """
 
+import io
 import signal
 import sys
 from importlib.metadata import distribution
@@ -32,6 +33,8 @@ def build_app() -> typer.Typer:
 def main() -> None:
     # A service manager's stop then runs the same clean-up as Ctrl-C.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
+    if isinstance(sys.stdout, io.TextIOWrapper):  # a name must not crash an ASCII terminal
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         build_app()()
     except FedmarkerError as error:

@@ -116,7 +116,10 @@ def read_options(path: Path, schema: type[S], *, only_known: bool = False) -> S:
         with path.open("rb") as file:
             content = yaml.load(file, _Loader)
     except (yaml.YAMLError, RecursionError) as error:
-        raise FedmarkerError(f"{path} is not valid YAML in UTF-8: {error}") from error
+        raise FedmarkerError(
+            f"{path} is not valid YAML in UTF-8: {error}\n"
+            "Indent with ordinary spaces, not tabs, and put one after each colon."
+        ) from error
     if only_known and isinstance(content or {}, dict):
         content = {
             key: value for key, value in (content or {}).items() if key in schema.known_keys()

@@ -70,8 +70,9 @@ def test_text_columns_are_one_hot_without_their_rare_levels():
     table = cohort(0).assign(stage=lambda t: np.where(t.x0 > 0, "Late", "early"))
     table.loc[[0, 1], "stage"] = "rare"
     table.loc[2, "stage"] = " LATE"
+    table.loc[3, "stage"] = "Late."
     results = run(plan_for({"inputs": {"columns": ["stage"]}}), table).results.models["m"]
-    dummies = pd.get_dummies(table.stage.str.strip().str.lower())[["early", "late"]]
+    dummies = pd.get_dummies(table.stage.str.strip(" .").str.lower())[["early", "late"]]
     reference = LogisticRegression(tol=1e-10).fit(StandardScaler().fit_transform(dummies), table.y)
     expected = dict(zip(["stage=early", "stage=late"], reference.coef_[0], strict=True))
     assert results.coefficients == pytest.approx(expected, abs=1e-6)

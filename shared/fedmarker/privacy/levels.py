@@ -1,6 +1,7 @@
 """Which values of a text column may leave a site as category levels."""
 
 import re
+import unicodedata
 from collections import Counter
 from collections.abc import Iterable
 
@@ -23,8 +24,9 @@ _IDENTIFYING = re.compile(
 
 
 def level_of(text: str | None) -> str:
-    """Letter case does not matter, nor does a spreadsheet's 2.0 for the code 2."""
-    return re.sub(r"^(-?\d+)[.,]0+$", r"\1", text or "").casefold()
+    """Letter case and width do not matter, nor a final full stop, nor 2.0 for the code 2."""
+    plain = unicodedata.normalize("NFKC", text or "").removesuffix(".").casefold()
+    return re.sub(r"^(-?\d+)[.,]0+$", r"\1", plain)
 
 
 def looks_identifying(text: str) -> bool:

@@ -31,7 +31,8 @@ MAX_OUTCOMES = 20
 
 
 def _printable(text: str) -> str:
-    if not text.isprintable():
+    joiners = dict.fromkeys((0x200C, 0x200D))  # ordinary in Persian and Indic scripts
+    if not text.translate(joiners).isprintable():
         raise ValueError("write it on one line, without control characters")
     return text
 
