@@ -1,13 +1,23 @@
 """What a DICOM file's header says, read without its pixels."""
 
 import warnings
+from contextlib import suppress
 from dataclasses import dataclass
+from functools import lru_cache
+from io import BytesIO
 from pathlib import Path
+from sys import intern
 from typing import Any
 
 import pydicom
+from pydicom.charset import convert_encodings
+from pydicom.datadict import dictionary_VR
+from pydicom.dataelem import RawDataElement
 from pydicom.dataset import Dataset
+from pydicom.filereader import data_element_generator
 from pydicom.tag import Tag
+from pydicom.uid import ImplicitVRLittleEndian
+from pydicom.values import convert_value
 
 # Real exports break the standard's rules on lengths and characters in ways that do not matter
 # here, and pydicom's warnings about them would print patients' details.
@@ -16,8 +26,12 @@ warnings.filterwarnings("ignore", module="pydicom")
 _KEYWORDS = """SpecificCharacterSet ImageType SOPInstanceUID Modality SeriesDescription PatientID
     SeriesInstanceUID SeriesNumber AcquisitionNumber ImagePositionPatient ImageOrientationPatient
     FrameOfReferenceUID SamplesPerPixel Rows Columns PixelSpacing RescaleIntercept RescaleSlope
-    SharedFunctionalGroupsSequence PerFrameFunctionalGroupsSequence"""
-_TAGS = [Tag(keyword) for keyword in _KEYWORDS.split()]
+    NumberOfFrames SharedFunctionalGroupsSequence PerFrameFunctionalGroupsSequence"""
+_NAMES = {int(Tag(keyword)): keyword for keyword in _KEYWORDS.split()}
+_TAGS: list[Any] = list(_NAMES)
+_LAST_TAG = int(Tag("RescaleSlope"))
+_SYNTAX_TAG = int(Tag("TransferSyntaxUID"))
+_FIRST_BYTES = 8192
 _NOT_SCANS = frozenset({"SEG", "RTSTRUCT", "RTDOSE", "RTIMAGE", "RTPLAN", "SR", "OT", "PR", "REG"})
 
 
@@ -48,32 +62,82 @@ class Header:
     """The series as people know it: its number and description."""
     slices: tuple[Slice, ...]
     """Empty for scouts, screenshots, reports, plans and masks."""
+    description: str = ""
+
+
+Fields = Dataset | dict[str, Any]
 
 
 def read_header(path: Path) -> Header | None:
     """None for a file that is not DICOM, or is too damaged to place."""
     try:
-        file = pydicom.dcmread(path, stop_before_pixels=True, specific_tags=_TAGS)
-        modality = _text(file, "Modality")
+        file: Fields = _first_fields(path) or pydicom.dcmread(
+            path, stop_before_pixels=True, specific_tags=_TAGS
+        )
+        modality, description = _text(file, "Modality"), _text(file, "SeriesDescription")
         return Header(
             path=path,
             patient_id=_text(file, "PatientID"),
             modality=modality,
             series=_text(file, "SeriesInstanceUID"),
             frame_of_reference=_text(file, "FrameOfReferenceUID"),
-            label=f"{_text(file, 'SeriesNumber')} {_text(file, 'SeriesDescription')}".strip(),
+            label=intern(f"{_text(file, 'SeriesNumber')} {description}".strip()),
             slices=() if modality in _NOT_SCANS else placed_frames(path, file),
+            description=description,
         )
     except Exception:  # pydicom raises whatever the damage happens to cause
         return None
 
 
-def _text(file: Dataset, keyword: str) -> str:
+def _first_fields(path: Path) -> dict[str, Any] | None:
+    """The fields of an ordinary file, from its first bytes and without the cost of a Dataset.
+
+    None where that is not enough: several frames, a long header, or an unusual encoding.
+    """
+    with path.open("rb", buffering=0) as file:
+        block = file.read(_FIRST_BYTES)
+    if block[128:132] != b"DICM":
+        return None
+    stream = BytesIO(block)
+    stream.seek(132)
+    with suppress(Exception):  # a sequence can run past the block
+        syntax = _elements(stream, False, [_SYNTAX_TAG], 0x0002FFFF)[_SYNTAX_TAG].rstrip(b"\0 ")
+        stored = _elements(stream, syntax.decode() == ImplicitVRLittleEndian, _TAGS, _LAST_TAG)
+        charset = stored.get(0x00080005, b"")
+        fields = {_NAMES[tag]: _value(tag, raw, charset) for tag, raw in stored.items()}
+        whole = "NumberOfFrames" not in fields or fields["Modality"] in _NOT_SCANS
+        if whole and "SOPInstanceUID" in fields and stream.tell() < len(block):
+            return fields
+    return None
+
+
+def _elements(stream: BytesIO, implicit: bool, tags: list[Any], last: int) -> dict[int, bytes]:
+    found = data_element_generator(
+        stream, implicit, True, lambda tag, *_: int(tag) > last, specific_tags=tags
+    )
+    return {int(each.tag): each.value for each in found if each.value and int(each.tag) in tags}
+
+
+@lru_cache(maxsize=4096)
+def _value(tag: int, raw: bytes, charset: bytes) -> Any:
+    """Cached, since the files of a series differ in little but their UID and position."""
+    kind = dictionary_VR(tag)
+    if kind == "UI":
+        return raw.rstrip(b"\0 ").decode("latin-1")
+    if kind == "DS":
+        numbers = tuple(map(float, raw.rstrip(b"\0 ").split(b"\\")))
+        return numbers if len(numbers) > 1 else numbers[0]
+    element = RawDataElement(Tag(tag), kind, len(raw), raw, 0, False, True)
+    encodings = convert_encodings(charset.decode().rstrip("\0 ").split("\\"))
+    return convert_value(kind, element, encodings)
+
+
+def _text(file: Fields, keyword: str) -> str:
     value = file.get(keyword)
     return "" if value is None else str(value).strip()
 
 
-def frame_value(file: Dataset, frame: Dataset | None, group: str, keyword: str) -> Any:
+def frame_value(file: Fields, frame: Dataset | None, group: str, keyword: str) -> Any:
     """From a multi-frame file's own or shared functional group, or else from the file itself."""
     if frame is not None:
         for holder in (frame, *(file.get("SharedFunctionalGroupsSequence") or ())):
@@ -83,7 +147,7 @@ def frame_value(file: Dataset, frame: Dataset | None, group: str, keyword: str) 
     return file.get(keyword)
 
 
-def placed_frames(path: Path, file: Dataset) -> tuple[Slice, ...]:
+def placed_frames(path: Path, file: Fields) -> tuple[Slice, ...]:
     if "LOCALIZER" in (file.get("ImageType") or ()) or file.get("SamplesPerPixel") != 1:
         return ()
     frames = file.get("PerFrameFunctionalGroupsSequence") or [None]
@@ -91,7 +155,7 @@ def placed_frames(path: Path, file: Dataset) -> tuple[Slice, ...]:
     return tuple(filter(None, slices))
 
 
-def _slice(path: Path, file: Dataset, index: int, frame: Dataset | None) -> Slice | None:
+def _slice(path: Path, file: Fields, index: int, frame: Dataset | None) -> Slice | None:
     def value(group: str, keyword: str) -> Any:
         return frame_value(file, frame, f"{group}Sequence", keyword)
 
@@ -109,7 +173,7 @@ def _slice(path: Path, file: Dataset, index: int, frame: Dataset | None) -> Slic
         position=tuple(map(float, position)),
         orientation=tuple(map(float, orientation)),
         spacing=tuple(map(float, spacing)),
-        shape=(file.Rows, file.Columns),
+        shape=(int(file.get("Rows", "")), int(file.get("Columns", ""))),
         slope=float(value("PixelValueTransformation", "RescaleSlope") or 1),
         intercept=float(value("PixelValueTransformation", "RescaleIntercept") or 0),
         acquisition="/".join(str(part) for part in acquisition if part is not None),
