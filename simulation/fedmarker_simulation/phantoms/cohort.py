@@ -10,6 +10,7 @@ import SimpleITK as sitk  # noqa: N813
 from fedmarker.console import progress
 from fedmarker.errors import FedmarkerError
 from fedmarker.tables.export import write_csv
+from fedmarker_simulation.phantoms.dicom import write_export
 from fedmarker_simulation.phantoms.scanner import Scanner
 from fedmarker_simulation.phantoms.tumour import grow_tumour
 
@@ -53,21 +54,34 @@ def draw_patients(hospital: Hospital, *, seed: int) -> Iterator[Patient]:
         )
 
 
-def write_cohort(folder: Path, hospitals: Sequence[Hospital], *, seed: int) -> None:
-    """Write a sub-folder per hospital, with patients.csv and a NIfTI scan and mask per patient."""
+def write_cohort(
+    folder: Path, hospitals: Sequence[Hospital], *, seed: int, dicom: bool = False
+) -> None:
+    """Write a sub-folder per hospital, with patients.csv and a scan and mask per patient.
+
+    They are NIfTI files; or a DICOM `export`, beside the `spreadsheet.csv` that would come with it.
+    """
+    header = ("patient_id", "image", "mask", "marker", "age", "sex")
     with progress("Making phantoms", total=sum(h.patients for h in hospitals)) as advance:
         for hospital in hospitals:
             site = folder / hospital.name
             rows = []
             for patient in draw_patients(hospital, seed=seed):
-                image, mask = (f"{kind}/{patient.patient_id}.nii.gz" for kind in ("ct", "masks"))
-                _write_image(patient.image, site / image)
-                _write_image(patient.mask, site / mask)
+                name = patient.patient_id
+                if dicom:
+                    image = mask = f"export/{name}"
+                    write_export(site / image, name, patient.image, patient.mask, hospital.scanner)
+                else:
+                    image, mask = (f"{kind}/{name}.nii.gz" for kind in ("ct", "masks"))
+                    _write_image(patient.image, site / image)
+                    _write_image(patient.mask, site / mask)
                 marker = "positive" if patient.marker else "negative"
-                rows.append((patient.patient_id, image, mask, marker, patient.age, patient.sex))
+                rows.append((name, image, mask, marker, patient.age, patient.sex))
                 advance()
-            header = ("patient_id", "image", "mask", "marker", "age", "sex")
             write_csv(site / "patients.csv", header, rows)
+            if dicom:
+                without_files = [(row[0], *row[3:]) for row in rows]
+                write_csv(site / "spreadsheet.csv", (header[0], *header[3:]), without_files)
 
 
 def _write_image(image: sitk.Image, path: Path) -> None:

@@ -38,13 +38,13 @@ HOSPITALS = (
 )
 
 _STAMP = ".fedmarker-demo"
-_WRITTEN = ("study.yaml", "data", "report.html", "results.json", "models", "sites")
+_WRITTEN = ("study.yaml", "data", "data-dicom", "report.html", "results.json", "models", "sites")
 
 
-def prepare_demo(folder: Path) -> tuple[Path, Path]:
+def prepare_demo(folder: Path, *, dicom: bool = False) -> tuple[Path, Path]:
     """Return the study file and the data folder. Each is written only if it is not there."""
     _claim(folder)
-    study, data = folder / "study.yaml", folder / "data"
+    study, data = folder / "study.yaml", folder / ("data-dicom" if dicom else "data")
     original = files(__package__).joinpath("demo.yaml").read_bytes()
     if not study.exists():
         write_atomically(study, original)
@@ -53,7 +53,7 @@ def prepare_demo(folder: Path) -> tuple[Path, Path]:
     if not data.exists():
         note(f"Writing {sum(h.patients for h in HOSPITALS)} synthetic patients to {data}")
         with TemporaryDirectory(prefix=".draft-", dir=folder) as draft:
-            write_cohort(Path(draft, "data"), HOSPITALS, seed=0)
+            write_cohort(Path(draft, "data"), HOSPITALS, seed=0, dicom=dicom)
             Path(draft, "data").rename(data)
     return study, data
 
