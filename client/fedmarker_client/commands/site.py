@@ -6,7 +6,8 @@ from typing import Annotated
 
 from typer import Argument, Option, Typer
 
-from fedmarker_client.commands import stewardship
+from fedmarker_client.commands import check, stewardship
+from fedmarker_client.commands.init import init
 
 app = Typer(help="Run a hospital's node.", no_args_is_help=True)
 
@@ -42,5 +43,5 @@ def start(
         run_site(SiteHome(folder), metrics=metrics)
 
 
-for command in (stewardship.init, join, start, stewardship.approve, stewardship.audit):
+for command in (init, check.check, join, start, stewardship.approve, stewardship.audit):
     app.command()(command)

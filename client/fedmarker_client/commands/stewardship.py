@@ -1,4 +1,4 @@
-"""`fedmarker site init`, `approve` and `audit`."""
+"""`fedmarker site approve` and `audit`."""
 
 from collections import Counter
 from pathlib import Path
@@ -11,18 +11,6 @@ from fedmarker.errors import FedmarkerError
 
 Folder = Annotated[Path, Option("--dir", help="The site's folder.")]
 _SHORTEST_HASH = 12
-
-
-def init(
-    table: Annotated[Path, Option(help="The patient table, CSV or xlsx.")], folder: Folder = Path()
-) -> None:
-    """Make this folder a site's, for a patient table."""
-    from fedmarker_client.home import SiteHome
-    from fedmarker_client.setup import set_up_site
-
-    home = SiteHome(folder)
-    set_up_site(home, name=None, table=table)
-    print(f"{len(home.table().read())} patients. Settings are in {home.settings_file}.")
 
 
 def approve(

@@ -32,6 +32,8 @@ _TAGS: list[Any] = list(_NAMES)
 _LAST_TAG = int(Tag("RescaleSlope"))
 _SYNTAX_TAG = int(Tag("TransferSyntaxUID"))
 _FIRST_BYTES = 8192
+_BARE_STARTS = (b"\x02\0", b"\x08\0", b"\0\x08")
+"""The first group of a file without the preamble, as some planning systems write them."""
 _NOT_SCANS = frozenset({"SEG", "RTSTRUCT", "RTDOSE", "RTIMAGE", "RTPLAN", "SR", "OT", "PR", "REG"})
 
 
@@ -71,8 +73,10 @@ Fields = Dataset | dict[str, Any]
 def read_header(path: Path) -> Header | None:
     """None for a file that is not DICOM, or is too damaged to place."""
     try:
-        file: Fields = _first_fields(path) or pydicom.dcmread(
-            path, stop_before_pixels=True, specific_tags=_TAGS
+        with path.open("rb", buffering=0) as stream:
+            block = stream.read(_FIRST_BYTES)
+        file: Fields = _first_fields(block) or pydicom.dcmread(
+            path, stop_before_pixels=True, specific_tags=_TAGS, force=block[:2] in _BARE_STARTS
         )
         modality, description = _text(file, "Modality"), _text(file, "SeriesDescription")
         return Header(
@@ -89,13 +93,11 @@ def read_header(path: Path) -> Header | None:
         return None
 
 
-def _first_fields(path: Path) -> dict[str, Any] | None:
+def _first_fields(block: bytes) -> dict[str, Any] | None:
     """The fields of an ordinary file, from its first bytes and without the cost of a Dataset.
 
     None where that is not enough: several frames, a long header, or an unusual encoding.
     """
-    with path.open("rb", buffering=0) as file:
-        block = file.read(_FIRST_BYTES)
     if block[128:132] != b"DICM":
         return None
     stream = BytesIO(block)
