@@ -149,3 +149,12 @@ def test_the_protocol_is_that_of_the_series_with_the_mask(site):
     scanner = ["fedmarker phantom", "Synthetic CT", "GAUSS 0.6", "120", "1.5", "1.5", "0.75"]
     assert ["image", *scanner, "2"] in table_rows(page)
     assert ["image", *"-----", "2.38", "0.81", "1"] in table_rows(page)
+
+
+def test_real_dicom_gives_its_scanner_and_the_known_volume(site, data):
+    folder = data / "dicom-seg"
+    _, page = check(site, [("liver", str(folder / "ct-3slice"), str(folder / "liver.dcm"))])
+    file = pydicom.dcmread(next((folder / "ct-3slice").iterdir()))
+    scanner = [file.Manufacturer, file.ManufacturerModelName, file.ConvolutionKernel]
+    assert ["image", *scanner, "120", "1.25", "1", "0.81", "1"] in table_rows(page)
+    assert f"{107_098 * file.PixelSpacing[0] ** 2 / 1000:.2f} mL" in page

@@ -43,7 +43,7 @@ def _from_header(files: CaseFiles) -> list[str]:
     drawing = read_drawing(find_mask(files.mask, files.mask_files()), files.roi)
     slices = choose_stack(files.image, files.image_files(), drawing).slices
     middle = slices[len(slices) // 2]
-    file = pydicom.dcmread(middle.path, stop_before_pixels=True)
+    file = pydicom.dcmread(middle.path, stop_before_pixels=True, force=True)
     values = []
     for group, keyword in _RECORDED:
         try:

@@ -15,6 +15,7 @@ from fedmarker_client.check.protocol import Protocol
 
 _OPENING = "<!doctype html><!-- fedmarker site check -->\n"
 _MOST_PRINTED = 10
+_COLUMNS = "Columns that cannot be a model's input (an outcome may keep ranges such as <1%)"
 
 
 def may_replace(path: Path) -> bool:
@@ -54,7 +55,7 @@ def summary(cohort: Cohort, machine: Sequence[Verdict]) -> str:
     ]
     for title, found in (
         ("Problems", cases),
-        ("Columns that cannot be a model's input", list(cohort.column_faults.values())),
+        (_COLUMNS, list(cohort.column_faults.values())),
     ):
         if found:
             lines += [f"{title}: {len(found):,}", *(f"  {line}" for line in found[:_MOST_PRINTED])]
