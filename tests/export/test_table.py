@@ -129,6 +129,16 @@ def test_folder_serves_join_and_keeps_its_settings(hospital):
     assert find_sites(hospital.site.parent)["north"].read().cells("age") == ["60"]
 
 
+def test_folder_that_holds_its_export_can_move(hospital, tmp_path):
+    hospital.site.mkdir(parents=True)
+    rtstruct(hospital.export / "F.rs", series(hospital.export, "F", hu=4))
+    hospital.export = hospital.export.rename(hospital.site / "export")
+    hospital.lists("B", "F")
+    hospital.init()
+    hospital.site = hospital.site.rename(tmp_path / "moved")
+    assert [hospital.reads(patient) for patient in "BF"] == [(0, 18), (4, 18)]
+
+
 @pytest.mark.slow
 def test_folder_serves_simulate(hospital, tmp_path):
     ids = [f"P{number}" for number in range(20)]

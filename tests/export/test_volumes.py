@@ -7,6 +7,7 @@ from tests.export.exports import series, volume
     ("image", "mask"),
     [
         ("{}/ct.nii.gz", "{}/tumour.nii.gz"),
+        ("{}/ct.nii.gz", "masks_v2/{}.nii.gz"),
         ("imagesTr/{}_0000.nii.gz", "labelsTr/{}.nii.gz"),
         ("2020/scan {} a.mha", "2020/scan {} b.nrrd"),
         ("{}_label_study_image.nii", "deep/er/{}-x.nii"),

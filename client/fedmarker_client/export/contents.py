@@ -40,8 +40,8 @@ def identify(path: Path, name: str) -> Scan | Mask:
     if not is_volume_file(path):
         return Mask(path, name, structure_names(path))
     volume = read_volume(path, segments=True)
-    if segments := slicer.read_segments(path, volume):
-        return Mask(path, name, {number: each.name for number, each in segments.items()})
+    if segments := slicer.segment_names(volume):
+        return Mask(path, name, segments)
     labels = _labels(sitk.GetArrayViewFromImage(volume))
     if labels is not None:
         return Mask(path, name, dict.fromkeys(labels, ""))

@@ -22,10 +22,6 @@ def words(text: str) -> list[str]:
     return _TOKEN.findall(text.casefold())
 
 
-def has_digit(text: str) -> bool:
-    return any(map(str.isdigit, text))
-
-
 def matches(pattern: str, text: str) -> bool:
     """Anywhere in `text` and in any letter case, with * and ? and alternatives between bars."""
     parts = filter(None, pattern.casefold().replace("[", "[[]").split("|"))
@@ -52,14 +48,11 @@ def _ids_in(name: str, ids: Collection[str]) -> set[str]:
 def owners(index: Index, listed: Iterable[str]) -> dict[Path, set[str]]:
     """For each volume, the patients whom it may belong to."""
     ids = {*listed, *index.stacks} - {""}
-    # A folder among patients' folders is a patient's too: 7/mask_1.nii is not patient 1's.
+    # A folder that is named like its neighbours is a patient's too: 7/mask_1.nii is not 1's.
     folders = {each for path in index.volumes for each in path.relative_to(index.root).parents}
-    levels = {folder.parent for folder in folders if folder.name in ids}
-    ids |= {
-        folder.name
-        for folder in folders
-        if folder.parent in levels and has_digit(folder.name) and not _ids_in(folder.name, ids)
-    }
+    forms = {folder: (folder.parent, re.sub(r"\d+", "0", folder.name)) for folder in folders}
+    usual = {form for folder, form in forms.items() if folder.name in ids}
+    ids |= {folder.name for folder, form in forms.items() if form in usual}
     return {
         path: {each for part in parts(index, path) for each in _ids_in(part, ids)}
         or _beside(index, path)
@@ -75,7 +68,7 @@ def _beside(index: Index, path: Path) -> set[str]:
     """A volume whose name can hold no id is the patient's whose DICOM files surround it."""
     for folder in path.parents[:2]:
         if folder.is_relative_to(index.root) and (patients := index.patients[folder] - {""}):
-            named = has_digit(str(path.relative_to(folder)))
+            named = any(map(str.isdigit, str(path.relative_to(folder))))
             return patients if len(patients) == 1 and not named else set()
     return set()
 

@@ -50,7 +50,7 @@ class Sheet:
         """Fit to stand beside the columns `taken`, in a file that people open."""
         names = {c: f"table_{c}" if name_key(c) in taken else _as_text(c) for c in self.columns}
         rows = {
-            patient: {names[column]: _as_text(cell) for column, cell in row.items()}
+            _as_text(patient): {names[column]: _as_text(cell) for column, cell in row.items()}
             for patient, row in self.rows.items()
         }
         return Sheet(list(names.values()), rows)
