@@ -1,5 +1,7 @@
 """From a patient table to usable patients. A bad case is excluded with its cause."""
 
+import os
+import re
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -39,9 +41,15 @@ def prepare_patients(
 
 
 def phases(table: PatientTable) -> list[str]:
-    """The names after `image_` in the table's columns."""
-    keys = map(name_key, table.columns)
-    return [key.removeprefix("image_") for key in keys if key.startswith("image_")]
+    """The names after `image_` of the columns that hold files, unlike one for image quality."""
+
+    def holds_files(column: str) -> bool:
+        texts = list(filter(None, table.texts(column)))
+        is_path = any(re.search(r"[/\\]|\.[a-z]+$", text, re.IGNORECASE) for text in texts)
+        return not texts or is_path or any(map(os.path.exists, filter(None, table.files(column))))
+
+    keys = [key for key in map(name_key, table.columns) if key.startswith("image_")]
+    return [key.removeprefix("image_") for key in keys if holds_files(key)]
 
 
 def listed_cases(

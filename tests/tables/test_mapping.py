@@ -3,6 +3,7 @@ import pytest
 from fedmarker.errors import LocalError
 from fedmarker.tables.labels import binary_labels
 from fedmarker.tables.source import TableSource
+from fedmarker_client.cohort import phases
 from fedmarker_client.home import SiteHome
 
 TABLE = "Fall;Befund;Sex\n1;++;W\n2;kein Nachweis;m\n3; N.B. ;w\n4;pos;M\n"
@@ -30,3 +31,11 @@ def test_labels_for_a_column_that_is_not_there_are_refused(tmp_path):
     (tmp_path / "site.yaml").write_text(SITE.replace("  sex:", "  sexx:"))
     with pytest.raises(LocalError, match="Did you mean 'Sex'"):
         TableSource(path=tmp_path).read()
+
+
+def test_a_sites_folder_follows_the_table_that_site_yaml_names(tmp_path):
+    (tmp_path / "patients.csv").write_text("patient_id\nspreadsheet\n")
+    (tmp_path / "joined.csv").write_text("patient_id,Image quality,image_portal\n1,good,ct/1\n")
+    (tmp_path / "site.yaml").write_text("table: joined.csv")
+    table = TableSource(path=tmp_path).read()
+    assert (table.ids, phases(table)) == (("1",), ["portal"])

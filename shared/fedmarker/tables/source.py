@@ -27,10 +27,12 @@ class TableMapping(Options):
 
 
 class _SiteFile(TableMapping):
-    """A site.yaml beside a table, of which only the mapping counts."""
+    """A site.yaml beside a table, of which only the table's name and mapping count."""
+
+    table: Path | None = None
 
     @classmethod
-    def read(cls, folder: Path) -> TableMapping:
+    def read(cls, folder: Path) -> "_SiteFile":
         path = folder / "site.yaml"
         try:
             return read_options(path, cls, only_known=True) if path.exists() else cls()
@@ -70,7 +72,8 @@ class TableSource(TableMapping):
     def _open(self) -> tuple[Grid, PatientTable]:
         path, columns, labels = self.path, self.columns, self.labels
         if path.is_dir():
-            path, beside = _table_in(path), _SiteFile.read(path)
+            beside = _SiteFile.read(path)
+            path = path / beside.table if beside.table else _table_in(path)
             columns, labels = beside.columns | columns, beside.labels | labels
         id_column = next((v for k, v in columns.items() if name_key(k) == ID_COLUMN), ID_COLUMN)
         grid = read_grid(path, id_column)
