@@ -3,6 +3,12 @@
 import torch
 from torch.nn import functional
 
+DEVICES = ["cpu", "cuda"] if torch.cuda.is_available() else ["cpu"]
+
+
+def without_tf32():
+    return torch.backends.cudnn.flags(enabled=True, allow_tf32=False)
+
 
 def batch(counts, shape, seed=0, device="cpu"):
     """Patients with `counts` views each. Some of a patient's views are nearly the same."""

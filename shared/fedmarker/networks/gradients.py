@@ -7,6 +7,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
+from fedmarker.networks.cuda_graphs import Replayed, Step, shared_size
 from fedmarker.networks.network import Network
 from fedmarker.networks.view_gradients import ViewGradients
 
@@ -44,11 +45,13 @@ class Gradients:
         self._mixed_precision = mixed_precision
         self._parameters = [p for p in network.parameters() if p.requires_grad]
         self._head = [p for p in network.head.parameters() if p.requires_grad]
-        self._device = self._parameters[0].device.type
+        device = self._parameters[0].device
+        self._device = device.type
         dtype = torch.bfloat16 if mixed_precision and self._device == "cuda" else torch.float32
         self._product_error = _PRODUCT_ERROR[dtype]
         self._matrix = ViewGradients(self._parameters, self._losses, dtype)
-        self._step = self._plain if penalty is None and clip_norm is None else self._by_view
+        step: Step = self._plain if penalty is None and clip_norm is None else self._by_view
+        self._step = Replayed(step, device) if self._device == "cuda" else step
 
     def __call__(
         self, views: Tensor, labels: Tensor, weights: Tensor, patients: Tensor
@@ -67,14 +70,15 @@ class Gradients:
             gradient, loss = gradient + more, loss + lost
         return gradient, loss / weights.sum()
 
-    def _run(self, size: int, *batch: Tensor) -> tuple[Tensor, Tensor]:
-        """Pads the batch to `size` with blank views, which have no weight and are in group -1."""
-        if extra := size - len(batch[0]):
-            batch = tuple(
-                torch.cat([tensor, tensor.new_full((extra, *tensor.shape[1:]), fill)])
-                for tensor, fill in zip(batch, (0, 0, 0, -1), strict=True)
-            )
-        return self._step(*batch)
+    def _run(
+        self, size: int, views: Tensor, labels: Tensor, weights: Tensor, groups: Tensor
+    ) -> tuple[Tensor, Tensor]:
+        """Pads the batch to `size` with copies of a view, which have no weight and no group."""
+        if extra := (shared_size(size) if views.is_cuda else size) - len(views):
+            views = torch.cat([views, views[:1].expand(extra, *views.shape[1:])])
+            labels, weights = (functional.pad(x, (0, extra)) for x in (labels, weights))
+            groups = functional.pad(groups, (0, extra), value=-1)
+        return self._step(views, labels, weights, groups)
 
     def _losses(self, views: Tensor, labels: Tensor) -> Tensor:
         with torch.autocast(self._device, torch.bfloat16, self._mixed_precision, False):

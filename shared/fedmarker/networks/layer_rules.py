@@ -9,9 +9,12 @@ from collections.abc import Callable
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
 import torch
 from torch import Tensor
 from torch.nn import functional
+
+from fedmarker.networks.convolution_rule import convolution_weights
 
 if TYPE_CHECKING:
     from fedmarker.networks.tape import Tape
@@ -49,31 +52,12 @@ def _convolution(
         return None
     input = _autocast(input)
     maps = input.detach()
-    steps = [
-        [s] * (input.ndim - 2) if isinstance(s, int) else s for s in (stride, padding, dilation)
-    ]
-
-    def weights(gradient: Tensor, rows: slice, out: Tensor) -> None:
-        """With the views side by side as the groups of one convolution."""
-        wanted, rest = (rows, slice(None)) if groups == 1 else (slice(None), rows)
-        gradient = gradient[:, wanted].flatten(0, 1)[None]
-        shape = maps.new_empty(1).expand(gradient.shape[1], *weight.shape[1:])
-        result = torch.ops.aten.convolution_backward(
-            gradient,
-            maps.flatten(0, 1)[None],
-            shape,
-            None,
-            *steps,
-            False,
-            [0],
-            groups * tape.views,
-            (False, True, False),
-        )[1]
-        out.copy_(result.unflatten(0, (tape.views, -1))[:, rest])
+    steps = [np.broadcast_to(s, input.ndim - 2).tolist() for s in (stride, padding, dilation)]
 
     def biases(gradient: Tensor, rows: slice, out: Tensor) -> None:
         torch.sum(gradient[:, rows].flatten(2), 2, out=out)
 
+    weights = partial(convolution_weights, maps, weight.shape, steps, groups)
     output = function(input, tape.detached(weight), tape.detached(bias), *steps, groups)
     return tape.tap(output, maps, (weight, weights), (bias, biases))
 
@@ -142,7 +126,7 @@ def _elementwise(function: Callable[..., Tensor], tape: "Tape", *args: Any, **op
     """A position embedding or a layer scale, which is broadcast over the views."""
     if len(args) != 2 or not all(isinstance(arg, Tensor) for arg in args):
         return None
-    shape = torch.broadcast_shapes(args[0].shape, args[1].shape)
+    shape = torch.Size(np.broadcast_shapes(args[0].shape, args[1].shape))
     operands = [_spread(tape, arg, shape) if tape.follows(arg) else arg for arg in args]
     return None if any(x is None for x in operands) else function(*operands, **options)
 

@@ -1,6 +1,6 @@
 """ResTransNet's options. Its layers are in `restransnet_layers`, which loads torch."""
 
-from typing import TYPE_CHECKING, Literal
+from typing import TYPE_CHECKING, Literal, NamedTuple
 
 from fedmarker.networks.architecture import Architecture, InputShape
 
@@ -8,11 +8,24 @@ if TYPE_CHECKING:
     from fedmarker.networks.network import Network
 
 _SMALLEST_CROP = 8
+
+
+class Layout(NamedTuple):
+    across: int
+    """Patches along each side of a slice. A cube has half as many."""
+    width: int
+    heads: int
+    blocks: int
+    token_gain: float = 1
+    patch_gain: float = 1
+    """With `token_gain`, how the image weighs against the learnt tokens when training starts."""
+
+
 _PRESETS = {
-    "paper": {"patches_across": 8, "width": 192, "heads": 3, "blocks": 12},
-    "small": {"patches_across": 4, "width": 64, "heads": 2, "blocks": 2},
+    # Twelve blocks can settle on a constant output unless the image dominates from the start.
+    "paper": Layout(across=8, width=192, heads=3, blocks=12, token_gain=0.2, patch_gain=3),
+    "small": Layout(across=4, width=64, heads=2, blocks=2),
 }
-"""`patches_across` is for 2D. A cube has half as many along each side."""
 
 
 class ResTransNet(Architecture):
@@ -33,7 +46,7 @@ class ResTransNet(Architecture):
     def build(self, shape: InputShape) -> "Network":
         from fedmarker.networks.restransnet_layers import restransnet
 
-        return restransnet(shape, **_PRESETS[self.preset])
+        return restransnet(shape, _PRESETS[self.preset])
 
     def load_pretrained(self, network: "Network", shape: InputShape) -> None:
         """There is nothing to load: `check` refuses `pretrained`."""

@@ -8,6 +8,7 @@ from torch.nn import functional
 
 from fedmarker.networks.architecture import InputShape
 from fedmarker.networks.network import Network
+from fedmarker.networks.restransnet import Layout
 
 _CHANNELS = (16, 32, 64)
 _GROUPS = 4
@@ -37,10 +38,11 @@ class _Stage(nn.Module):
         self.first = _normed(dims, inputs, outputs, 3, stride)
         self.second = _normed(dims, outputs, outputs, 3)
         self.skip = nn.Identity() if stride == 1 else _normed(dims, inputs, outputs, 1, stride)
+        self.relu = nn.ReLU(inplace=True)
 
     def forward(self, maps: Tensor) -> Tensor:
-        residual: Tensor = self.second(self.first(maps).relu_())
-        return residual.add_(self.skip(maps)).relu_()
+        output: Tensor = self.relu(self.second(self.relu(self.first(maps))) + self.skip(maps))
+        return output
 
 
 class _Block(nn.Module):
@@ -63,38 +65,48 @@ class _Block(nn.Module):
         parts = self.qkv(self.norm(tokens)).unflatten(2, (3, self.heads, -1)).unbind(2)
         attended = functional.scaled_dot_product_attention(*(p.transpose(1, 2) for p in parts))
         tokens = tokens + self.merge(attended.transpose(1, 2).flatten(2))
-        tokens = tokens + self.mlp(tokens)
-        return tokens
+        output: Tensor = tokens + self.mlp(tokens)
+        return output
+
+
+class _Tokens(nn.Module):
+    def __init__(self, patches: int, width: int, gain: float) -> None:
+        super().__init__()
+        # A class token near zero would have its gradient blown up by the first LayerNorm.
+        self.class_token = nn.Parameter(0.5 * gain * torch.randn(1, 1, width))
+        self.positions = nn.Parameter(0.2 * gain * torch.randn(1, 1 + patches, width))
+
+    def forward(self, patches: Tensor) -> Tensor:
+        first = self.class_token.expand(len(patches), -1, -1)
+        return torch.cat([first, patches], 1) + self.positions
 
 
 class _Trunk(nn.Module):
-    def __init__(self, shape: InputShape, across: int, width: int, heads: int, blocks: int) -> None:
+    def __init__(self, shape: InputShape, layout: Layout) -> None:
         super().__init__()
         dims, side = shape.dims, math.ceil(shape.size / 4)
-        across = min(across // (dims - 1), side)
+        width, blocks = layout.width, layout.blocks
+        across = min(layout.across // (dims - 1), side)
         patch = side // across
-        self.stem = _normed(dims, shape.channels, _CHANNELS[0], 3)
+        self.stem = _normed(dims, shape.channels, _CHANNELS[0], 3).append(nn.ReLU(inplace=True))
         widths = zip((_CHANNELS[0], *_CHANNELS), _CHANNELS, strict=False)
         self.stages = nn.Sequential(*(_Stage(dims, *pair) for pair in widths))
         self.fit = _POOL[dims](across * patch) if side % across else nn.Identity()
         self.patches = _CONVOLUTION[dims](_CHANNELS[-1], width, patch, patch)
-        # A class token near zero would have its gradient blown up by the first LayerNorm.
-        self.class_token = nn.Parameter(0.5 * torch.randn(1, 1, width))
-        self.positions = nn.Parameter(0.2 * torch.randn(1, 1 + across**dims, width))
+        self.patches.weight.data *= layout.patch_gain
+        self.tokens = _Tokens(across**dims, width, layout.token_gain)
         gain = 1 / math.sqrt(2 * blocks)
-        self.blocks = nn.Sequential(*(_Block(width, heads, gain) for _ in range(blocks)))
+        self.blocks = nn.Sequential(*(_Block(width, layout.heads, gain) for _ in range(blocks)))
         self.norm = nn.LayerNorm(width)
 
     def forward(self, views: Tensor) -> Tensor:
-        maps = self.stages(self.stem(views).relu_())
+        maps = self.stages(self.stem(views))
         patches = self.patches(self.fit(maps)).flatten(2).transpose(1, 2)
-        tokens = torch.cat([self.class_token.expand(len(views), -1, -1), patches], 1)
-        embedding: Tensor = self.norm(self.blocks(tokens + self.positions)[:, 0])
+        embedding: Tensor = self.norm(self.blocks(self.tokens(patches))[:, 0])
         return embedding
 
 
-def restransnet(
-    shape: InputShape, *, patches_across: int, width: int, heads: int, blocks: int
-) -> Network:
+def restransnet(shape: InputShape, layout: Layout) -> Network:
+    width = layout.width
     head = nn.Sequential(_linear(width, width, 0.5), nn.GELU(), _linear(width, 1, 0.25))
-    return Network(_Trunk(shape, patches_across, width, heads, blocks), head, width)
+    return Network(_Trunk(shape, layout), head, width)

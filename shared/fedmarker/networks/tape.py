@@ -14,7 +14,7 @@ from fedmarker.networks.layer_rules import RULES
 
 Formula = Callable[[Tensor, slice, Tensor], None]
 """From the gradient at a tap, writes some rows of a parameter's gradient, for every view."""
-Term = Callable[[slice, Tensor], None]
+Term = Callable[[slice, Tensor], object]
 """A formula with its gradient filled in. A parameter has one for each time that it was used."""
 
 

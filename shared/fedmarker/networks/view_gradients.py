@@ -58,8 +58,8 @@ class ViewGradients:
         total = self._storage.new_zeros(self._views, self._views, dtype=torch.float64)
         for _, block in self._blocks(parameters):
             even = block.shape[1] // _STRETCH * _STRETCH
-            stretches = block[:, :even].unflatten(1, (-1, _STRETCH)).transpose(0, 1)
-            for part in (*stretches.split(512), block[None, :, even:]):
+            stretches = torch.unflatten(block[:, :even], 1, (-1, _STRETCH)).transpose(0, 1)
+            for part in (*torch.split(stretches, 512), block[None, :, even:]):
                 total += _multiply(part, part.mT).sum(0, dtype=torch.float64)
         return total
 
@@ -106,7 +106,7 @@ class ViewGradients:
             if self._whole is not None:
                 yield start, self._whole[:, start : start + size]
                 continue
-            row = size // len(torch.atleast_1d(parameter))
+            row = parameter.shape[1:].numel()
             step = max(1, MATRIX_BYTES // 4 // (self._views * row * self._storage.itemsize))
             for first in range(0, size // row, step):
                 block = self._matrix(min(step * row, size - first * row))
