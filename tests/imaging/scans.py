@@ -1,9 +1,13 @@
 """Small scans and masks for tests."""
 
+import nibabel
 import numpy as np
+import pytest
 import SimpleITK as sitk  # noqa: N813
 
+from fedmarker.errors import CaseError
 from fedmarker.imaging.case import CaseFiles
+from fedmarker.imaging.reading import read_case
 
 SHAPE = (12, 18, 20)
 
@@ -34,3 +38,32 @@ def write_case(folder, image=None, mask=None, *, suffix=".nii.gz", roi=None):
         content = default() if given is None else given
         sitk.WriteImage(volume(content) if isinstance(content, np.ndarray) else content, path, True)
     return files
+
+
+def voxels_of(files):
+    return sitk.GetArrayFromImage(read_case(files).image)
+
+
+def mask_of(files):
+    return sitk.GetArrayFromImage(read_case(files).mask())
+
+
+def refusal(files, code):
+    with pytest.raises(CaseError) as caught:
+        read_case(files)
+    assert caught.value.code == code, caught.value.message
+    return caught.value.message
+
+
+def save_nifti(path, voxels, steps, origin=(-10.0, 5.0, 30.0)):
+    """With nibabel, which keeps a shear. `steps` are the axes as columns, in LPS."""
+    affine = np.diag([-1, -1, 1, 1]) @ nibabel.affines.from_matvec(steps, origin)
+    nibabel.save(nibabel.Nifti1Image(voxels.T, affine), path)
+    return path
+
+
+def with_mask(image, mask=None):
+    """The case of a DICOM folder and a NIfTI mask beside it."""
+    path = image.with_name("mask.nii.gz")
+    sitk.WriteImage(volume(roi_voxels()) if mask is None else mask, path)
+    return CaseFiles(image, path)

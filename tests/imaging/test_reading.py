@@ -1,6 +1,7 @@
 import gzip
 import subprocess
 import sys
+from contextlib import suppress
 from dataclasses import replace
 
 import nibabel
@@ -11,24 +12,19 @@ import SimpleITK as sitk  # noqa: N813
 from fedmarker.errors import CaseError
 from fedmarker.imaging.reading import read_case
 from fedmarker.imaging.volumes import read_volume
-from tests.imaging.scans import SHAPE, roi_voxels, scan_voxels, volume, write_case
+from tests.imaging.scans import (
+    SHAPE,
+    mask_of,
+    refusal,
+    roi_voxels,
+    save_nifti,
+    scan_voxels,
+    volume,
+    voxels_of,
+    write_case,
+)
 
 SUFFIXES = [".nii", ".nii.gz", ".nrrd", ".mha"]
-
-
-def mask_of(files):
-    return sitk.GetArrayFromImage(read_case(files).mask())
-
-
-def refusal(files, code):
-    with pytest.raises(CaseError) as caught:
-        read_case(files)
-    assert caught.value.code == code
-    return caught.value.message
-
-
-def save_nifti(path, voxels, affine):
-    nibabel.save(nibabel.Nifti1Image(voxels.T, affine), path)
 
 
 @pytest.mark.parametrize("suffix", SUFFIXES)
@@ -114,16 +110,12 @@ def test_nan_in_a_mask(tmp_path):
     refusal(write_case(tmp_path, mask=np.where(roi_voxels(), 1, np.nan)), "non_finite_voxels")
 
 
-def test_a_direction_off_by_rounding_is_read_but_a_shear_is_refused(tmp_path):
-    files = write_case(tmp_path)
-    affine = np.diag([0.8, 0.7, 2.0, 1])
-    save_nifti(files.mask, roi_voxels(), affine)
-    affine[1, 2] = 0.002
-    save_nifti(files.image, scan_voxels(), affine)
+def test_a_direction_off_by_rounding_is_read_as_it_is(tmp_path):
+    files, steps = write_case(tmp_path), np.diag([0.8, 0.7, 2.0])
+    steps[1, 2] = 0.002
+    save_nifti(files.image, scan_voxels(), steps)
+    assert np.array_equal(voxels_of(files), scan_voxels())
     assert np.array_equal(mask_of(files), roi_voxels())
-    affine[1, 2] = 2 * np.tan(np.radians(15))
-    save_nifti(files.image, scan_voxels(), affine)
-    assert "15.0 degrees" in refusal(files, "sheared_grid")
 
 
 @pytest.mark.parametrize("suffix", SUFFIXES)
@@ -144,10 +136,25 @@ def test_damage_within_compressed_data(tmp_path, suffix):
     refusal(files, "unreadable_file")
 
 
+@pytest.mark.parametrize("suffix", [".nii", ".nrrd", ".mha"])
+@pytest.mark.parametrize("role", ["image", "mask"])
+@pytest.mark.parametrize("trials", [40, pytest.param(1000, marks=pytest.mark.slow)])
+def test_a_damaged_header_gives_a_case_or_a_case_error(tmp_path, suffix, role, trials):
+    files, rng, read = write_case(tmp_path, suffix=suffix), np.random.default_rng(0), 0
+    whole = getattr(files, role).read_bytes()
+    for _ in range(trials):
+        content = np.frombuffer(whole, np.uint8).copy()
+        content[rng.integers(0, 348, 2)] = rng.integers(0, 256, 2)
+        getattr(files, role).write_bytes(content.tobytes())
+        with suppress(CaseError):
+            read += mask_of(files).any()
+    assert read < trials
+
+
 def test_missing_files_and_other_formats(tmp_path):
     files = write_case(tmp_path)
     assert "gone.nii" in refusal(replace(files, mask=tmp_path / "gone.nii"), "missing_file")
-    refusal(replace(files, image=tmp_path), "missing_file")
+    refusal(replace(files, image=tmp_path), "no_series")
     refusal(write_case(tmp_path, suffix=".mhd"), "unsupported_format")
 
 

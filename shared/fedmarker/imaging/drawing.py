@@ -9,6 +9,7 @@ import numpy as np
 import SimpleITK as sitk  # noqa: N813
 
 from fedmarker.errors import CaseError
+from fedmarker.imaging.grids import Grid
 
 
 @dataclass(frozen=True)
@@ -23,6 +24,8 @@ class References:
 
 class Drawing(ABC):
     references: References = References()
+    grid: Grid | None = None
+    """Of the whole file, where the mask is a volume."""
 
     @abstractmethod
     def points(self) -> np.ndarray:

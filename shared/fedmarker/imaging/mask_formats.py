@@ -9,14 +9,16 @@ import SimpleITK as sitk  # noqa: N813
 
 from fedmarker.errors import CaseError
 from fedmarker.imaging import slicer
-from fedmarker.imaging.drawing import Drawing, choose_named
-from fedmarker.imaging.masks import binary_part, select_roi, voxel_points
+from fedmarker.imaging.drawing import Drawing
+from fedmarker.imaging.grids import Grid
+from fedmarker.imaging.masks import select_roi, voxel_points
 from fedmarker.imaging.volumes import is_volume_file, read_volume
 
 
 @dataclass(frozen=True)
 class LabelMap(Drawing):
     roi: sitk.Image
+    grid: Grid | None = None
 
     def points(self) -> np.ndarray:
         return voxel_points(self.roi)
@@ -37,7 +39,8 @@ def find_mask(source: Path, files: Sequence[Path]) -> Path:
     if not masks:
         raise CaseError(
             "unsupported_format",
-            f"{source} is no mask. Give a NIfTI, NRRD or MHA file, an RTSTRUCT or a DICOM SEG.",
+            f"{source} is no mask, or is damaged. Give a NIfTI, NRRD or MHA file, an RTSTRUCT or "
+            "a DICOM SEG.",
         )
     if len(masks) > 1:
         raise CaseError(
@@ -53,15 +56,5 @@ def read_drawing(path: Path, roi: str | None) -> Drawing:
 
         return read_structure(path, roi)
     volume = read_volume(path, segments=True)
-    if not (names := slicer.segment_names(volume)):
-        return LabelMap(select_roi(volume, roi, path))
-    try:
-        voxels = slicer.segment_voxels(volume, choose_named(names, roi, path))
-    except (IndexError, ValueError) as error:
-        problem = f"The header of {path} names a layer that it lacks. Save it again in Slicer."
-        raise CaseError("unreadable_file", problem) from error
-    if not voxels.any():
-        raise CaseError(
-            "empty_mask", f"That segment of {path} is empty. Draw it, or choose another."
-        )
-    return LabelMap(binary_part(voxels, np.zeros(3), volume, path))
+    select = slicer.select_segment if slicer.segment_names(volume) else select_roi
+    return LabelMap(select(volume, roi, path), Grid.of(volume))

@@ -1,18 +1,20 @@
 """From a file's labels to one binary ROI on the scan's grid."""
 
-import itertools
+from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
 import SimpleITK as sitk  # noqa: N813
 
 from fedmarker.errors import CaseError
+from fedmarker.imaging.grids import Grid
 
 Box = tuple[slice, ...]
 """Index ranges in array order: z, y, x."""
 
 MAX_LABELS = 255
 """A mask with more distinct values than this is taken to be an image."""
+_SLACK = 1e-3
 
 
 class NoVoxelError(CaseError):
@@ -20,6 +22,16 @@ class NoVoxelError(CaseError):
         super().__init__(
             "roi_too_small",
             f"The ROI of {path} covers no voxel of the scan. Draw it on the scan's own grid.",
+        )
+
+
+class OutsideError(CaseError):
+    def __init__(self, path: Path, roi: np.ndarray, scan: Grid) -> None:
+        super().__init__(
+            "mask_outside_scan",
+            f"The ROI of {path} spans {_extent(roi)}, but the scan spans "
+            f"{_extent(scan.corners())}. Check that the mask was drawn on this scan and was saved "
+            "with its geometry.",
         )
 
 
@@ -61,9 +73,7 @@ def binary_part(voxels: np.ndarray, start: np.ndarray, grid: sitk.Image, path: P
 
 def to_indices(points: np.ndarray, grid: sitk.Image) -> np.ndarray:
     """From millimetres to continuous x, y, z indices."""
-    inverse = np.linalg.inv(_affine(grid))
-    indices: np.ndarray = points @ inverse[:3, :3].T + inverse[:3, 3]
-    return indices
+    return Grid.of(grid).indices(points)
 
 
 def _choose_label(foreground: np.ndarray, roi: str | None, path: Path) -> np.generic:
@@ -107,26 +117,22 @@ def voxel_points(roi: sitk.Image) -> np.ndarray:
     drawn = sitk.GetArrayViewFromImage(roi)
     z, y = np.nonzero(drawn.any(axis=2))
     ends = (drawn.argmax(axis=2)[z, y], drawn.shape[2] - 1 - drawn[..., ::-1].argmax(axis=2)[z, y])
-    indices = np.concatenate([np.column_stack([x, y, z, np.ones_like(x)]) for x in ends])
-    points: np.ndarray = indices @ _affine(roi)[:3].T
-    return points
+    return Grid.of(roi).points(np.concatenate([np.column_stack([x, y, z]) for x in ends]))
+
+
+def require_inside(parts: Sequence[sitk.Image], scan: sitk.Image, path: Path) -> None:
+    """Voxel centres decide, so a coarser mask of an ROI that touches the scan's edge still fits."""
+    grid = Grid.of(scan)
+    indices = grid.indices(np.concatenate([voxel_points(part) for part in parts]))
+    if not ((indices >= -0.5 - _SLACK) & (indices <= grid.size - 0.5 + _SLACK)).all():
+        raise OutsideError(path, np.concatenate([Grid.of(part).corners() for part in parts]), grid)
 
 
 def place_on_scan(roi: sitk.Image, scan: sitk.Image, path: Path) -> tuple[np.ndarray, Box]:
     """Map a cropped ROI onto the scan's grid in physical space. Returns it with its box there."""
-    # Voxel centres decide, so a coarser mask of an ROI that touches the scan's edge still fits.
-    to_scan = _index_map(roi, scan)
-    drawn = sitk.GetArrayViewFromImage(roi)
-    size = np.array(scan.GetSize())
-    reach = _corners(roi) @ to_scan[:, :3].T + to_scan[:, 3]
-    if (reach < -0.5).any() or (reach > size - 0.5).any():
-        indices = np.argwhere(drawn)[:, ::-1] @ to_scan[:, :3].T + to_scan[:, 3]
-        if (indices < -0.5).any() or (indices > size - 0.5).any():
-            raise CaseError(
-                "mask_outside_scan",
-                f"The ROI of {path} spans {_extent(roi)}, but the scan spans {_extent(scan)}. "
-                "Check that the mask was drawn on this scan and was saved with its geometry.",
-            )
+    size, reach = np.array(scan.GetSize()), to_indices(Grid.of(roi).corners(), scan)
+    if not ((reach >= -0.5) & (reach <= size - 0.5)).all():
+        require_inside([roi], scan, path)
     start = np.maximum(np.floor(reach.min(axis=0)), 0).astype(int)
     stop = np.minimum(np.ceil(reach.max(axis=0)) + 1, size).astype(int)
     itk = resampler(scan, start, stop - start, np.array(scan.GetSpacing()))
@@ -157,24 +163,6 @@ def resampler(
     return itk
 
 
-def _index_map(source: sitk.Image, target: sitk.Image) -> np.ndarray:
-    """The 3 x 4 affine map from one grid's (x, y, z) indices to another's."""
-    return np.linalg.solve(_affine(target), _affine(source))[:3]
-
-
-def _affine(volume: sitk.Image) -> np.ndarray:
-    affine = np.eye(4)
-    affine[:3, :3] = np.reshape(volume.GetDirection(), (3, 3)) * volume.GetSpacing()
-    affine[:3, 3] = volume.GetOrigin()
-    return affine
-
-
-def _corners(volume: sitk.Image) -> np.ndarray:
-    return np.array(list(itertools.product(*((-0.5, n - 0.5) for n in volume.GetSize()))))
-
-
-def _extent(volume: sitk.Image) -> str:
-    affine = _affine(volume)
-    points = _corners(volume) @ affine[:3, :3].T + affine[:3, 3]
+def _extent(points: np.ndarray) -> str:
     spans = zip("xyz", points.min(axis=0), points.max(axis=0), strict=True)
     return ", ".join(f"{axis} {low:.1f} to {high:.1f}" for axis, low, high in spans) + " mm"

@@ -8,13 +8,17 @@ import SimpleITK as sitk  # noqa: N813
 from fedmarker.imaging.case import CaseFiles
 from fedmarker.imaging.mask_formats import find_mask, read_drawing
 from fedmarker.imaging.masks import Box, place_on_scan
+from fedmarker.imaging.planes import without_shear
 from fedmarker.imaging.volumes import is_volume_file, read_volume
 
 
 @dataclass(frozen=True)
 class Case:
     image: sitk.Image
-    """The whole scan, in the file's pixel type. Voxels may be NaN: check the part that you use."""
+    """The whole scan, on a square grid, in the file's pixel type or, from DICOM, as float32.
+
+    Voxels may be NaN: check the part that you use.
+    """
     roi: np.ndarray
     """True inside the ROI, over `box`."""
     box: Box
@@ -34,7 +38,7 @@ def read_case(files: CaseFiles) -> Case:
     scans = files.image_files()
     drawing = read_drawing(find_mask(files.mask, files.mask_files()), files.roi)
     if is_volume_file(files.image):
-        image = read_volume(files.image)
+        image = without_shear(files.image, read_volume(files.image), drawing)
     else:
         from fedmarker.imaging.dicom.series import read_series
 

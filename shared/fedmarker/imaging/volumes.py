@@ -14,11 +14,10 @@ from nibabel.nifti1 import Nifti1Header
 from nibabel.spatialimages import HeaderDataError
 
 from fedmarker.errors import CaseError
+from fedmarker.imaging.grids import is_square
 
 MAX_VOXELS = 2**30
 """512 x 512 x 4096, about twice a whole-body CT in thin slices."""
-MAX_SKEW = 5e-3
-"""The largest cosine between two axes that counts as rounding: 0.3 degrees."""
 
 _READERS = {
     ".nii": "NiftiImageIO",
@@ -27,9 +26,9 @@ _READERS = {
     ".mha": "MetaImageIO",
 }
 _DAMAGE: Any = (RuntimeError, OSError, EOFError, ValueError, isal_zlib.error, HeaderDataError)
-ITK_IO = threading.Lock()  # ITK's format libraries keep global state
+_ITK_IO = threading.Lock()  # ITK's format libraries keep global state
 
-# ITK then squares up skewed NIfTI axes instead of refusing them; MAX_SKEW decides what may pass.
+# ITK then squares up skewed NIfTI axes instead of refusing them. A true shear is put back here.
 os.environ["ITK_NIFTI_SFORM_PERMISSIVE"] = "1"
 sitk.ProcessObject.SetGlobalWarningDisplay(False)
 
@@ -39,7 +38,7 @@ def is_volume_file(path: Path) -> bool:
 
 
 def read_volume(path: Path, *, segments: bool = False) -> sitk.Image:
-    """With `segments`, a Slicer segmentation may have several layers."""
+    """Its axes may be sheared. With `segments`, a Slicer segmentation may have several layers."""
     suffix = next((suffix for suffix in _READERS if path.name.lower().endswith(suffix)), None)
     if suffix is None:
         raise CaseError(
@@ -50,22 +49,24 @@ def read_volume(path: Path, *, segments: bool = False) -> sitk.Image:
     reader.SetImageIO(_READERS[suffix])
     reader.SetFileName(str(path))
     try:
-        with ITK_IO:
+        with _ITK_IO:
             reader.ReadImageInformation()
         _check_header(path, reader, layered=segments and reader.HasMetaDataKey("Segment0_Name"))
         if _READERS[suffix] == "NiftiImageIO":
             return _read_nifti(path, reader)
-        _require_square_axes(path, np.reshape(reader.GetDirection(), (reader.GetDimension(), -1)))
         if suffix == ".mha":
             _verify_mha_checksum(path, math.prod(reader.GetSize()))
-        with ITK_IO:
+        with _ITK_IO:
             volume = reader.Execute()
+        if volume.GetDimension() > 3:
+            volume = volume[:, :, :, 0]
+        _require_spanning(path, np.reshape(volume.GetDirection(), (3, 3)))
     except _DAMAGE as error:
         raise CaseError(
             "unreadable_file",
             f"{path} is damaged, cut short or not a {suffix} file. Export or copy it again.",
         ) from error
-    return volume if volume.GetDimension() == 3 else volume[:, :, :, 0]
+    return volume
 
 
 def check_size(path: Path, size: Sequence[int]) -> None:
@@ -80,27 +81,22 @@ def check_size(path: Path, size: Sequence[int]) -> None:
 def _check_header(path: Path, header: sitk.ImageFileReader, *, layered: bool) -> None:
     size = header.GetSize()
     shown = " x ".join(map(str, size))
-    check_size(path, size)
-    if (
-        len(size) < 3
-        or size[3:] not in ((), (1,))
-        or (header.GetNumberOfComponents() != 1 and not layered)
-    ):
+    layers = header.GetNumberOfComponents()
+    check_size(path, size if layers == 1 else (*size, layers))
+    if len(size) < 3 or size[3:] not in ((), (1,)) or (layers != 1 and not layered):
         raise CaseError(
             "not_a_volume",
-            f"{path} has {shown} voxels of {header.GetNumberOfComponents()} value(s) each. "
+            f"{path} has {shown} voxels of {layers} value(s) each. "
             "Save one 3D volume with one value per voxel: a single phase, channel or layer.",
         )
 
 
-def _require_square_axes(path: Path, axes: np.ndarray) -> None:
-    unit = axes / np.linalg.norm(axes, axis=0)
-    skew = np.abs(unit.T @ unit - np.eye(len(unit))).max()
-    if not skew <= MAX_SKEW:
+def _require_spanning(path: Path, steps: np.ndarray) -> None:
+    """No gantry tilts by 60 degrees."""
+    if not abs(np.linalg.det(steps)) > 0.5 * np.linalg.norm(steps, axis=0).prod():
         raise CaseError(
             "sheared_grid",
-            f"The axes of {path} are {math.degrees(math.asin(min(skew, 1))):.1f} degrees off "
-            "square, as after a gantry tilt. Resample the image and the mask to a square grid.",
+            f"The axes of {path} are missing or nearly parallel. Convert it again from DICOM.",
         )
 
 
@@ -113,8 +109,6 @@ def _read_nifti(path: Path, header: sitk.ImageFileReader) -> sitk.Image:
     with opener(path, "rb") as stream:
         block = stream.read(Nifti1Header.sizeof_hdr)
         nifti: Any = Nifti1Header(block, check=False)  # type: ignore[no-untyped-call]
-        if nifti["sform_code"] > 0:
-            _require_square_axes(path, nifti.get_sform()[:3, :3])
         stream.seek(max(nifti.get_data_offset(), Nifti1Header.single_vox_offset))
         voxels = np.empty(header.GetSize()[2::-1], nifti.get_data_dtype())
         for plane in voxels:  # a plane at a time, so that no second copy is held
@@ -127,11 +121,22 @@ def _read_nifti(path: Path, header: sitk.ImageFileReader) -> sitk.Image:
         voxels = voxels * np.float64(slope) + np.float64(intercept)
         pixel_type = np.float64 if pixel_type == np.float64 else np.float32
     volume = sitk.GetImageFromArray(voxels.astype(pixel_type, copy=False), isVector=False)
-    volume.SetSpacing(header.GetSpacing()[:3])
-    volume.SetOrigin(header.GetOrigin()[:3])
-    direction = np.reshape(header.GetDirection(), (header.GetDimension(), -1))
-    volume.SetDirection(direction[:3, :3].ravel().tolist())
+    _set_geometry(path, volume, header, nifti)
     return volume
+
+
+def _set_geometry(path: Path, volume: sitk.Image, header: sitk.ImageFileReader, nifti: Any) -> None:
+    spacing, origin = np.array(header.GetSpacing()[:3]), np.array(header.GetOrigin()[:3])
+    direction = np.reshape(header.GetDirection(), (header.GetDimension(), -1))[:3, :3]
+    if nifti["sform_code"] > 0:
+        steps, first = np.hsplit(nifti.get_sform()[:3] * [[-1], [-1], [1]], [3])  # RAS to LPS
+        _require_spanning(path, steps)
+        if not is_square(steps):
+            spacing, origin = np.linalg.norm(steps, axis=0), first.ravel()
+            direction = steps / spacing
+    volume.SetSpacing(spacing.tolist())
+    volume.SetOrigin(origin.tolist())
+    volume.SetDirection(direction.ravel().tolist())
 
 
 def _verify_mha_checksum(path: Path, voxel_count: int) -> None:

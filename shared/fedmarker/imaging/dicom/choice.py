@@ -6,6 +6,7 @@ import numpy as np
 
 from fedmarker.imaging.dicom.stacks import Stack
 from fedmarker.imaging.drawing import Drawing
+from fedmarker.imaging.grids import Grid
 
 
 def candidates(stacks: Sequence[Stack], drawing: Drawing) -> list[Stack]:
@@ -20,10 +21,17 @@ def candidates(stacks: Sequence[Stack], drawing: Drawing) -> list[Stack]:
         or not stack.header.frame_of_reference
     ]
     possible = by_image or by_series or by_frame
+    if len(possible) > 1 and (grid := drawing.grid) is not None:
+        possible = [stack for stack in possible if _has_grid(stack, grid)] or possible
     if len(possible) > 1:
         points = drawing.points()
         possible = [stack for stack in possible if _covers(stack, points)] or possible
     return possible
+
+
+def _has_grid(stack: Stack, grid: Grid) -> bool:
+    planes = stack.planes()
+    return planes.form(grid) or planes.stacked_blindly().form(grid)
 
 
 def _covers(stack: Stack, points: np.ndarray) -> bool:

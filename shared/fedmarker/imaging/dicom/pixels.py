@@ -3,35 +3,40 @@
 from collections.abc import Iterator, Sequence
 from itertools import groupby
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
 import numpy as np
 import pydicom
-import SimpleITK as sitk  # noqa: N813
-from pydicom.dataset import Dataset, FileMetaDataset
+from pydicom import uid
+from pydicom.dataset import Dataset
+from pydicom.encaps import generate_frames
 from pydicom.pixels.decoders.base import get_decoder
-from pydicom.uid import (
-    UID,
-    MultiFrameGrayscaleWordSecondaryCaptureImageStorage,
-    generate_uid,
-)
+from pydicom.pixels.utils import get_j2k_parameters
 
 from fedmarker.errors import CaseError
 from fedmarker.imaging.dicom.headers import Slice
-from fedmarker.imaging.volumes import ITK_IO
 
 _PIXEL_MODULE = """Rows Columns NumberOfFrames SamplesPerPixel PhotometricInterpretation
     BitsAllocated BitsStored HighBit PixelRepresentation PixelData"""
 _TAGS = [pydicom.tag.Tag(keyword) for keyword in _PIXEL_MODULE.split()]
+_PLAIN: dict[tuple[bool | None, bool | None], uid.UID] = {
+    (True, True): uid.ImplicitVRLittleEndian,
+    (False, True): uid.ExplicitVRLittleEndian,
+    (False, False): uid.ExplicitVRBigEndian,
+}
+"""For a bare dataset, which names no syntax: by implicit VR and little endian."""
+_END_OF_IMAGE = b"\xff\xd9"
 
 
 def read_frames(path: Path, indices: Sequence[int]) -> Iterator[np.ndarray]:
     try:
-        file = pydicom.dcmread(path, specific_tags=_TAGS)
-        syntax = file.file_meta.TransferSyntaxUID
+        file = pydicom.dcmread(path, specific_tags=_TAGS, force=True)
+        syntax = file.file_meta.get("TransferSyntaxUID") or _PLAIN[file.original_encoding]
         if syntax.is_compressed:
-            frames = _decompress(file, syntax).reshape(-1, file.Rows, file.Columns)
-            yield from (frames[index] for index in indices)
+            count = int(file.get("NumberOfFrames") or 1)
+            streams = list(generate_frames(file.PixelData, number_of_frames=count))
+            yield from (_decompress(streams[index], file, syntax) for index in indices)
+        elif file.BitsAllocated == 1:
+            yield from (_one_bit_frame(file, index) for index in indices)
         else:
             decoded = get_decoder(syntax).iter_array(file, indices=indices, raw=True)
             yield from (frame for frame, _ in decoded)
@@ -46,26 +51,44 @@ def read_frames(path: Path, indices: Sequence[int]) -> Iterator[np.ndarray]:
 
 
 def read_slices(slices: Sequence[Slice]) -> Iterator[tuple[int, np.ndarray]]:
-    """Each slice's index and stored values. A file is decoded once, whatever its frames' order."""
+    """Each slice's index and stored values. A file is read once, whatever its frames' order."""
     by_file = sorted(range(len(slices)), key=lambda index: str(slices[index].path))
     for path, group in groupby(by_file, lambda index: slices[index].path):
         indices = list(group)
         yield from zip(indices, read_frames(path, [slices[i].frame for i in indices]), strict=True)
 
 
-def _decompress(file: Dataset, syntax: UID) -> np.ndarray:
-    """With SimpleITK's decoders, on a copy of the pixels alone, so that it cannot rescale them."""
-    bare = Dataset()
-    for tag in _TAGS:
-        if tag in file:
-            bare.add(file[tag])
-    bare.PhotometricInterpretation = "MONOCHROME2"
-    bare.SOPClassUID = MultiFrameGrayscaleWordSecondaryCaptureImageStorage
-    bare.SOPInstanceUID = generate_uid()
-    bare.file_meta = FileMetaDataset()
-    bare.file_meta.TransferSyntaxUID = syntax
-    with TemporaryDirectory() as folder:
-        bare.save_as(copy := Path(folder, "pixels.dcm"), enforce_file_format=True)
-        with ITK_IO:
-            decoded = sitk.ReadImage(str(copy), imageIO="GDCMImageIO")
-    return np.asarray(sitk.GetArrayFromImage(decoded))
+def _one_bit_frame(file: Dataset, index: int) -> np.ndarray:
+    """pydicom 3.0 misreads a frame that starts within a byte."""
+    pixels = file.Rows * file.Columns
+    first, skipped = divmod(index * pixels, 8)
+    packed = np.frombuffer(file.PixelData, np.uint8, (skipped + pixels + 7) // 8, first)
+    bits = np.unpackbits(packed, bitorder="little")[skipped : skipped + pixels]
+    return bits.reshape(file.Rows, file.Columns)
+
+
+def _decompress(stream: bytes, file: Dataset, syntax: uid.UID) -> np.ndarray:
+    """Not with SimpleITK's decoders: a damaged stream can crash the process there."""
+    import imagecodecs
+
+    bits = file.BitsStored
+    if syntax == uid.RLELossless:
+        decoded = imagecodecs.dicomrle_decode(stream, dtype := f"u{(file.BitsAllocated + 7) // 8}")
+        frame: np.ndarray = np.frombuffer(decoded, dtype)
+    elif _END_OF_IMAGE not in stream[-16:]:  # libjpeg would make up the rest
+        raise EOFError
+    elif syntax in uid.JPEG2000TransferSyntaxes:
+        bits = min(bits, get_j2k_parameters(stream).get("precision", bits))
+        frame = imagecodecs.jpeg2k_decode(stream)
+    elif syntax in uid.JPEGLSTransferSyntaxes:
+        frame = imagecodecs.jpegls_decode(stream)
+    else:
+        frame = imagecodecs.jpeg8_decode(stream)
+    frame = frame.reshape(file.Rows, file.Columns)
+    if frame.dtype.kind == "i":
+        return frame
+    # These formats store a negative number as the bits of its two's complement.
+    unused = max(8 * frame.itemsize - bits, 0)
+    kind = "i" if file.PixelRepresentation else "u"
+    values: np.ndarray = (frame << unused).view(f"{kind}{frame.itemsize}") >> unused
+    return values

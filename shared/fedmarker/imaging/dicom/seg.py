@@ -12,17 +12,20 @@ from pydicom.dataset import Dataset
 from fedmarker.errors import CaseError
 from fedmarker.imaging.dicom.headers import Slice, frame_value, placed_frames
 from fedmarker.imaging.dicom.pixels import read_slices
-from fedmarker.imaging.dicom.stacks import SAME_PLACE_MM, slice_axes
+from fedmarker.imaging.dicom.stacks import SAME_PLACE_MM, is_placeable, slice_axes
 from fedmarker.imaging.drawing import Drawing, References, choose_named
 from fedmarker.imaging.masks import (
     NoVoxelError,
     binary_part,
     place_on_scan,
+    require_inside,
     to_indices,
     voxel_points,
 )
+from fedmarker.imaging.volumes import check_size
 
-_ON_SLICE = 0.05
+_ON_SLICE = 0.2
+"""As a share of the gap between slices."""
 
 
 @dataclass(frozen=True)
@@ -36,6 +39,7 @@ class Segment(Drawing):
         return np.concatenate([voxel_points(frame) for frame in self.frames])
 
     def on(self, scan: sitk.Image) -> sitk.Image:
+        require_inside(self.frames, scan, self.path)
         heights = to_indices(self.points(), scan)[:, 2]
         on_slices = np.abs(heights - heights.round()).max() < _ON_SLICE
         parts = []
@@ -65,8 +69,11 @@ def read_segment(path: Path, file: Dataset, roi: str | None) -> Segment:
     number = choose_named(segment_names(file), roi, path)
     groups, label_map = file.PerFrameFunctionalGroupsSequence, file.SegmentationType == "LABELMAP"
     every = placed_frames(path, file)
+    if not len(every) == len(groups) == file.NumberOfFrames or not all(map(is_placeable, every)):
+        raise ValueError("a frame has no position")
     keys = ("SegmentIdentificationSequence", "ReferencedSegmentNumber")
     own = [s for s in every if label_map or frame_value(file, groups[s.frame], *keys) == number]
+    check_size(path, (file.Columns, file.Rows, len(own)))
     half = int(file.get("MaximumFractionalValue") or 1) / 2
     thickness, frames, sources = _thickness(file, every), [], set()
     for index, stored in read_slices(own):

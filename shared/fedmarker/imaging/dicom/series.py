@@ -19,17 +19,16 @@ from fedmarker.imaging.volumes import check_size
 
 def read_series(source: Path, files: Sequence[Path], drawing: Drawing) -> sitk.Image:
     """`files` are those of `source`, which only names them in messages."""
-    stack = _without_repeats(source, choose_stack(source, files, drawing))
-    first = stack.slices[0]
-    check_size(source, (*first.shape[::-1], len(stack.slices)))
-    pixel_mm, roi = np.array(first.spacing[::-1]), stack.places(drawing.points())
-    if len(stack.slices) < 2 or not (pixel_mm > 0).all() or abs(np.linalg.det(stack.axes)) < 0.5:
+    stack = choose_stack(source, files, drawing)
+    places = np.count_nonzero(~_repeats(stack))
+    check_size(source, (*stack.slices[0].shape[::-1], int(places)))
+    stack = _without_repeats(source, stack)
+    if len(stack.slices) < 2:
         raise CaseError(
             "not_a_volume",
-            f"{stack.describe()} in {source} has one slice, or no valid spacing and orientation. "
-            "Export the whole series again.",
+            f"{source} has only one slice of {stack.describe()}. Give the whole series' folder.",
         )
-    return regular_volume(_rescaled(stack.slices), stack.places(), stack.axes, pixel_mm, roi)
+    return regular_volume(source, _rescaled(stack.slices), stack.planes(), drawing)
 
 
 def choose_stack(source: Path, files: Sequence[Path], drawing: Drawing) -> Stack:
@@ -61,8 +60,12 @@ def _listed(stacks: Sequence[Stack]) -> str:
     return shown + (f"; and {len(stacks) - 10} more" if len(stacks) > 10 else "")
 
 
+def _repeats(stack: Stack) -> np.ndarray:
+    return np.diff(stack.places()[:, 2], prepend=-np.inf) < SAME_PLACE_MM
+
+
 def _without_repeats(source: Path, stack: Stack) -> Stack:
-    repeats = np.diff(stack.places()[:, 2], prepend=-np.inf) < SAME_PLACE_MM
+    repeats = _repeats(stack)
     for index in np.flatnonzero(repeats):
         pair = stack.slices[index - 1 : index + 1]
         if not np.array_equal(*_rescaled(pair)):

@@ -1,5 +1,6 @@
 """Sort slices into stacks: each is one pass of the scanner, in order along its normal."""
 
+import math
 from collections.abc import Iterable
 from dataclasses import dataclass
 from itertools import pairwise
@@ -7,6 +8,7 @@ from itertools import pairwise
 import numpy as np
 
 from fedmarker.imaging.dicom.headers import Header, Slice
+from fedmarker.imaging.grids import Planes, square_axes
 
 SAME_PLACE_MM = 0.01
 _SAME_GRID = 1e-3
@@ -32,6 +34,12 @@ class Stack:
         places: np.ndarray = located @ self.axes
         return places
 
+    def planes(self) -> Planes:
+        first = self.slices[0]
+        return Planes(
+            self.axes, np.array(first.spacing[::-1]), np.array(first.shape[::-1]), self.places()
+        )
+
     def describe(self) -> str:
         part = "" if self.acquisition is None else f", acquisition {self.acquisition or '?'}"
         name = self.header.label or self.header.series
@@ -41,7 +49,7 @@ class Stack:
 def find_stacks(headers: Iterable[Header]) -> list[Stack]:
     groups: dict[tuple[str, str, tuple[int, int]], list[tuple[Header, list[Slice]]]] = {}
     for header in headers:
-        for new in header.slices:
+        for new in filter(is_placeable, header.slices):
             grids = groups.setdefault((header.patient_id, header.series, new.shape), [])
             members = next((known for _, known in grids if _same_grid(known[0], new)), None)
             if members is None:
@@ -54,18 +62,25 @@ def find_stacks(headers: Iterable[Header]) -> list[Stack]:
     return [part for stack in stacks for part in _acquisitions(stack)]
 
 
+def is_placeable(each: Slice) -> bool:
+    """False where damage has left a geometry that no scanner writes."""
+    across, down = each.orientation[:3], each.orientation[3:]
+    return (
+        all(abs(value) < 1e6 for value in each.position)
+        and all(1e-4 < value < 1e3 for value in each.spacing)
+        and all(isinstance(value, int) and value > 0 for value in each.shape)
+        and abs(math.hypot(*across) - 1) + abs(math.hypot(*down) - 1) < 0.1
+        and abs(sum(a * b for a, b in zip(across, down, strict=True))) < 0.1
+    )
+
+
 def _same_grid(first: Slice, second: Slice) -> bool:
     ours, theirs = first.orientation + first.spacing, second.orientation + second.spacing
     return ours == theirs or all(abs(a - b) < _SAME_GRID for a, b in zip(ours, theirs, strict=True))
 
 
 def slice_axes(first: Slice) -> np.ndarray:
-    """Made exactly square, since headers round their cosines."""
-    across, down = np.reshape(first.orientation, (2, 3))
-    normal = np.cross(across, down)
-    axes: np.ndarray = np.column_stack([across, np.cross(normal, across), normal])
-    axes /= np.maximum(np.linalg.norm(axes, axis=0), 1e-12)
-    return axes
+    return square_axes(*np.reshape(first.orientation, (2, 3)))
 
 
 def _ordered(slices: list[Slice]) -> tuple[Slice, ...]:

@@ -5,6 +5,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 import pydicom
+from pydicom.dataelem import RawDataElement
 from pydicom.dataset import Dataset
 
 from fedmarker.errors import CaseError
@@ -18,7 +19,12 @@ MASK_MODALITIES = ("RTSTRUCT", "SEG")
 @contextmanager
 def _opened(path: Path) -> Iterator[Dataset]:
     try:
-        yield pydicom.dcmread(path, stop_before_pixels=True)
+        file = pydicom.dcmread(path, stop_before_pixels=True, force=True)
+        # pydicom would return the contours that come before a cut, without a word.
+        contours = file.get_item("ROIContourSequence", keep_deferred=True)
+        if isinstance(contours, RawDataElement) and len(contours.value or b"") < contours.length:
+            raise EOFError
+        yield file
     except (CaseError, MemoryError):
         raise
     except Exception as error:  # pydicom raises whatever the damage happens to cause
