@@ -19,7 +19,7 @@ def predict(
     out: Annotated[Path | None, Option(help="The CSV file to write the scores to.")] = None,
     image: Annotated[Path | None, Option(help="One patient's scan.")] = None,
     mask: Annotated[Path | None, Option(help="Its tumour mask.")] = None,
-    roi: Annotated[str | None, Option(help="The label to use in a mask with several.")] = None,
+    roi: Annotated[str | None, Option(help="The name or label of the ROI, among several.")] = None,
     site: Annotated[str | None, Option(help="The site that the patients are from.")] = None,
     site_dir: Annotated[
         Path, Option(help="The folder of a site that validated the model.")

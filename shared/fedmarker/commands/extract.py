@@ -10,14 +10,14 @@ from fedmarker.features.sets import FeatureSet, feature_names
 
 
 def extract(
-    image: Annotated[Path, typer.Argument(help="The scan: NIfTI, NRRD or MHA.")],
+    image: Annotated[Path, typer.Argument(help="The scan: a DICOM folder, NIfTI, NRRD or MHA.")],
     mask: Annotated[Path, typer.Argument(help="Its segmentation, on any grid.")],
     out: Annotated[Path, typer.Option(help="The CSV file to write.")],
     feature_set: Annotated[
         FeatureSet, typer.Option("--set", help="original has 107 features, wavelet 851.")
     ] = "original",
     roi: Annotated[
-        str | None, typer.Option(help="The label to use, when the mask holds several.")
+        str | None, typer.Option(help="The name or label of the ROI, among several.")
     ] = None,
 ) -> None:
     """Compute the radiomic features of one ROI, under PyRadiomics' names."""
