@@ -151,6 +151,12 @@ def test_a_damaged_header_gives_a_case_or_a_case_error(tmp_path, suffix, role, t
     assert read < trials
 
 
+def test_an_mha_header_that_would_crash_itk(tmp_path):
+    files = write_case(tmp_path, suffix=".mha")
+    files.image.write_bytes(files.image.read_bytes().replace(b"NDims = 3", b"NDims = 73"))
+    refusal(files, "unreadable_file")
+
+
 def test_missing_files_and_other_formats(tmp_path):
     files = write_case(tmp_path)
     assert "gone.nii" in refusal(replace(files, mask=tmp_path / "gone.nii"), "missing_file")

@@ -2,6 +2,7 @@
 
 import math
 import os
+import re
 import threading
 from collections.abc import Sequence
 from pathlib import Path
@@ -49,6 +50,8 @@ def read_volume(path: Path, *, segments: bool = False) -> sitk.Image:
     reader.SetImageIO(_READERS[suffix])
     reader.SetFileName(str(path))
     try:
+        if suffix == ".mha":
+            _verify_mha_dimensions(path)
         with _ITK_IO:
             reader.ReadImageInformation()
         _check_header(path, reader, layered=segments and reader.HasMetaDataKey("Segment0_Name"))
@@ -137,6 +140,13 @@ def _set_geometry(path: Path, volume: sitk.Image, header: sitk.ImageFileReader, 
     volume.SetSpacing(spacing.tolist())
     volume.SetOrigin(origin.tolist())
     volume.SetDirection(direction.ravel().tolist())
+
+
+def _verify_mha_dimensions(path: Path) -> None:
+    """ITK overruns a buffer, and ends the process, when an MHA header declares over ten."""
+    with path.open("rb") as file:
+        if not re.search(rb"NDims[ \t]*=[ \t]*[1-9]\s", file.read(65536)):
+            raise ValueError
 
 
 def _verify_mha_checksum(path: Path, voxel_count: int) -> None:

@@ -31,11 +31,11 @@ def read_frames(path: Path, indices: Sequence[int]) -> Iterator[np.ndarray]:
     try:
         file = pydicom.dcmread(path, specific_tags=_TAGS, force=True)
         syntax = file.file_meta.get("TransferSyntaxUID") or _PLAIN[file.original_encoding]
-        if syntax.is_compressed:
+        if syntax.is_compressed and syntax != uid.RLELossless:
             count = int(file.get("NumberOfFrames") or 1)
             streams = list(generate_frames(file.PixelData, number_of_frames=count))
             yield from (_decompress(streams[index], file, syntax) for index in indices)
-        elif file.BitsAllocated == 1:
+        elif file.BitsAllocated == 1 and not syntax.is_compressed:
             yield from (_one_bit_frame(file, index) for index in indices)
         else:
             decoded = get_decoder(syntax).iter_array(file, indices=indices, raw=True)
@@ -68,18 +68,15 @@ def _one_bit_frame(file: Dataset, index: int) -> np.ndarray:
 
 
 def _decompress(stream: bytes, file: Dataset, syntax: uid.UID) -> np.ndarray:
-    """Not with SimpleITK's decoders: a damaged stream can crash the process there."""
+    """The JPEG family. Not with SimpleITK's decoders, which a damaged stream can crash."""
     import imagecodecs
 
     bits = file.BitsStored
-    if syntax == uid.RLELossless:
-        decoded = imagecodecs.dicomrle_decode(stream, dtype := f"u{(file.BitsAllocated + 7) // 8}")
-        frame: np.ndarray = np.frombuffer(decoded, dtype)
-    elif _END_OF_IMAGE not in stream[-16:]:  # libjpeg would make up the rest
+    if _END_OF_IMAGE not in stream:  # libjpeg would make up the rest
         raise EOFError
-    elif syntax in uid.JPEG2000TransferSyntaxes:
+    if syntax in uid.JPEG2000TransferSyntaxes:
         bits = min(bits, get_j2k_parameters(stream).get("precision", bits))
-        frame = imagecodecs.jpeg2k_decode(stream)
+        frame: np.ndarray = imagecodecs.jpeg2k_decode(stream)
     elif syntax in uid.JPEGLSTransferSyntaxes:
         frame = imagecodecs.jpegls_decode(stream)
     else:
