@@ -18,7 +18,7 @@ def data():
     if not DATA.is_dir():
         stop = pytest.fail if os.environ.get("CI") else pytest.skip
         stop(f"The public test data are not at {DATA}; set FEDMARKER_TEST_DATA to their folder.")
-    return DATA
+    return DATA.resolve()
 
 
 @pytest.fixture(scope="session", autouse=True)
