@@ -1,4 +1,4 @@
-"""Native extraction against PyRadiomics: 851 features, one thread each, from files to values.
+"""Native extraction against PyRadiomics: one thread each, from files to values.
 
 Run `python benchmarks/extraction.py`. It exits non-zero when a ratio is under the target or a value
 differs. Times are CPU seconds with both engines warm: the best of up to five runs, where a side
@@ -63,13 +63,17 @@ def timed(work):
     return min(times), result
 
 
-def compare(label, files):
-    ours, features = timed(lambda: extract_features(read_case(files), "wavelet"))
-    theirs, expected = timed(lambda: pyradiomics(files.image, files.mask, additionalInfo=False))
-    different = len(disagreements(features, expected))
+def compare(label, files, feature_set):
+    ours, features = timed(lambda: extract_features(read_case(files), feature_set))
+    theirs, expected = timed(
+        lambda: pyradiomics(files.image, files.mask, feature_set, additionalInfo=False)
+    )
+    different = len(disagreements(features, expected, feature_set))
     voxels = expected["original_shape_VoxelVolume"]
     ratio = theirs / ours
-    print(f"{label:26}{voxels:>10,.0f}{theirs:>13.3f}{ours:>10.4f}{ratio:>7.1f}x{different:>8}")
+    print(
+        f"{label:26}{feature_set:8}{voxels:>10,.0f}{theirs:>13.3f}{ours:>10.4f}{ratio:>7.1f}x{different:>8}"
+    )
     return ratio >= TARGET and not different
 
 
@@ -81,7 +85,9 @@ def main():
     sitk.ProcessObject.SetGlobalDefaultNumberOfThreads(1)
     warm_up()
     phantom = DATA / "ibsi-ct-phantom/nifti"
-    print(f"{'':26}{'voxels':>10}{'PyRadiomics':>13}{'native':>10}{'ratio':>8}{'differ':>8}")
+    print(
+        f"{'':26}{'set':8}{'voxels':>10}{'PyRadiomics':>13}{'native':>10}{'ratio':>8}{'differ':>8}"
+    )
     with tempfile.TemporaryDirectory() as folder, threadpool_limits(1):
         cases = {
             "small nodule": nodule("LIDC-IDRI-0055_R_2"),
@@ -92,7 +98,7 @@ def main():
             ),
             "sarcoma, 512 x 512 x 300": full_size(sarcoma("STS_002"), Path(folder)),
         }
-        passed = [compare(label, files) for label, files in cases.items()]
+        passed = [compare(*case, name) for name in ("wavelet", "all") for case in cases.items()]
     if not all(passed):
         sys.exit(f"Under the target of {TARGET}x, or values differ.")
 

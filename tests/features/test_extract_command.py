@@ -44,3 +44,13 @@ def test_it_never_overwrites_an_input(files):
     before = files.mask.read_bytes()
     assert "one of the inputs" in extract(files, "--roi", "2", "--out", files.mask).stderr
     assert files.mask.read_bytes() == before
+
+
+@pytest.mark.parametrize("engine", ["native", "pyradiomics"])
+def test_it_reads_a_parameter_file_and_never_overwrites_it(files, tmp_path, engine):
+    out, parameters = tmp_path / "features.csv", tmp_path / "params.yaml"
+    parameters.write_text("setting: {label: 2}\nfeatureClass: {firstorder: [Mean]}")
+    options = "--set", parameters, "--engine", engine, "--out"
+    assert "one of the inputs" in extract(files, *options, parameters).stderr
+    assert extract(files, *options, out).returncode == 0
+    assert out.read_text().splitlines()[0] == "original_firstorder_Mean"

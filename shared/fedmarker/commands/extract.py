@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from fedmarker.errors import FedmarkerError
-from fedmarker.features.sets import FeatureSet, feature_names
+from fedmarker.features import api
 
 
 def extract(
@@ -14,23 +14,28 @@ def extract(
     mask: Annotated[Path, typer.Argument(help="Its segmentation, on any grid.")],
     out: Annotated[Path, typer.Option(help="The CSV file to write.")],
     feature_set: Annotated[
-        FeatureSet, typer.Option("--set", help="original has 107 features, wavelet 851.")
+        str,
+        typer.Option(
+            "--set",
+            help="original (107 features), wavelet (851), all (1,595), or a PyRadiomics "
+            "parameter file.",
+        ),
     ] = "original",
     roi: Annotated[
         str | None, typer.Option(help="The name or label of the ROI, among several.")
     ] = None,
+    engine: Annotated[
+        api.Engine, typer.Option(help="pyradiomics runs that library, where it is installed.")
+    ] = "native",
 ) -> None:
     """Compute the radiomic features of one ROI, under PyRadiomics' names."""
-    if out.is_dir() or out.resolve() in (image.resolve(), mask.resolve()):
+    if out.is_dir() or out.resolve() in map(Path.resolve, (image, mask, Path(feature_set))):
         raise FedmarkerError(f"--out {out} is a folder or one of the inputs. Name a CSV file.")
 
     from fedmarker.console import note
-    from fedmarker.features.radiomics.engine import extract_features
     from fedmarker.files import write_atomically
-    from fedmarker.imaging.case import CaseFiles
-    from fedmarker.imaging.reading import read_case
 
-    values = extract_features(read_case(CaseFiles(image, mask, roi)), feature_set).tolist()
-    rows = (feature_names(feature_set), map(repr, values))
+    values = api.extract(image, mask, feature_set, roi=roi, engine=engine)
+    rows = (values, map(repr, values.values()))
     write_atomically(out, "".join(",".join(row) + "\n" for row in rows).encode())
     note(f"Wrote {len(values)} features to {out}")

@@ -8,7 +8,9 @@ from fedmarker.features.radiomics.jit import kernel
 
 
 @kernel
-def first_order_features(ordered: np.ndarray, counts: np.ndarray, voxel_mm3: float) -> np.ndarray:
+def first_order_features(
+    ordered: np.ndarray, counts: np.ndarray, voxel_mm3: float, energy_shift: float
+) -> np.ndarray:
     """From the values in ascending order, and the grey levels' voxel counts."""
     n = len(ordered)
     low, high = ordered[0], ordered[-1]
@@ -16,7 +18,7 @@ def first_order_features(ordered: np.ndarray, counts: np.ndarray, voxel_mm3: flo
     total = energy = central_total = central_count = 0.0
     for value in ordered:
         total += value
-        energy += value * value
+        energy += (value + energy_shift) * (value + energy_shift)
         if p10 <= value <= p90:
             central_total += value
             central_count += 1

@@ -7,6 +7,7 @@ import numpy as np
 
 from fedmarker.errors import CaseError
 from fedmarker.features.radiomics.jit import kernel
+from fedmarker.features.sets import Filter
 
 MAX_LEVELS = 4096
 DIRECTIONS = np.array([d for d in itertools.product((-1, 0, 1), repeat=3) if d > (0, 0, 0)])
@@ -54,15 +55,37 @@ class Levels:
     """Their voxel counts."""
 
 
-def discretize(values: np.ndarray, low: float, high: float, layout: Layout, width: float) -> Levels:
-    """Bins have their edges at multiples of `width`; the one that holds `low` is level 1."""
-    if not high // width - low // width < MAX_LEVELS:
-        raise CaseError(
-            "too_many_grey_levels",
-            f"The ROI's values, raw or filtered, run from {low:g} to {high:g}: over {MAX_LEVELS} "
-            f"bins of width {width:g}. Check that the scan is in Hounsfield units.",
-        )
-    return Levels(layout, *_rank(values, low // width, width, layout.voxels, layout.size))
+def discretize(values: np.ndarray, low: float, high: float, layout: Layout, bins: Filter) -> Levels:
+    """Bins of a width have their edges at its multiples; the one that holds `low` is level 1."""
+    width = bins.bin_width
+    if not bins.bin_count and not high // width - low // width < MAX_LEVELS:
+        raise _too_many_levels(low, high, width)
+    if bins.bin_count or width % 1:
+        numbers = np.digitize(values, _rounded_edges(values, bins)).clip(1, MAX_LEVELS)
+        return Levels(layout, *_rank(numbers.astype(float), 1.0, 1.0, layout.voxels, layout.size))
+    doubles = values.astype(np.float64, copy=False)
+    return Levels(layout, *_rank(doubles, low // width, width, layout.voxels, layout.size))
+
+
+def _rounded_edges(values: np.ndarray, bins: Filter) -> np.ndarray:
+    """Lower edges that are not whole numbers, rounded in the image's precision as PyRadiomics'."""
+    precision = values.dtype if values.dtype.kind == "f" else float
+    low, high = np.array([values.min(), values.max()], precision)
+    if not bins.bin_count:
+        return np.arange(low - low % bins.bin_width, high + 2 * bins.bin_width, bins.bin_width)
+    if low == high:
+        low, high = low - 0.5, high + 0.5
+    edges: np.ndarray = np.linspace(low, high, bins.bin_count + 1)[:-1]
+    return edges
+
+
+def _too_many_levels(low: float, high: float, width: float) -> CaseError:
+    return CaseError(
+        "too_many_grey_levels",
+        f"The ROI's values, raw or filtered, run from {low:g} to {high:g}: over {MAX_LEVELS} "
+        f"bins of width {width:g}. Check that the scan is in Hounsfield units, or that the bin "
+        "width suits it.",
+    )
 
 
 @kernel

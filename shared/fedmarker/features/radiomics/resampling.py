@@ -12,13 +12,12 @@ import SimpleITK as sitk  # noqa: N813
 
 from fedmarker.errors import CaseError
 from fedmarker.features.radiomics.spline import interpolate_first_axis, lands_on_whole_number
+from fedmarker.features.sets import Settings
 from fedmarker.imaging.masks import Box, resampler
 from fedmarker.imaging.reading import Case
 
 MAX_BOX_VOXELS = 2**27
 """The ROI's box after resampling: a cube of 512 mm."""
-PAD = 5
-"""New voxels kept around the ROI, for the filters."""
 SPLINE_REACH = 26
 """Voxels over which the prefilter's response falls to 1e-15."""
 _OUTSIDE = 255
@@ -32,21 +31,24 @@ class Resampled(NamedTuple):
     spacing: np.ndarray
 
 
-def resample(case: Case, spacing_mm: float) -> Resampled:
+def resample(case: Case, settings: Settings) -> Resampled:
     scan = sitk.GetArrayViewFromImage(case.image)
     old = np.array(case.image.GetSpacing()[::-1])
-    new = np.where(np.array(case.roi.shape) == 1, old, spacing_mm)  # one slice stays one slice
+    wanted = np.array(settings.spacing_mm[::-1])
+    kept = (wanted == 0) | (np.array(case.roi.shape) == 1)  # one slice stays one slice
+    new = np.where(kept, old, wanted)
+    pad = max(scan.shape) if settings.pad is None else settings.pad
     start, stop = np.array([(side.start, side.stop) for side in case.box]).T
-    _require_bounded((stop - start) * old / new)
+    _require_bounded((stop - start) * old / new, settings.pad or 0)
     if np.allclose(old, new):
-        window = _window(start - PAD, stop + PAD)
+        window = _window(start - pad, stop + pad)
         mask = sitk.GetArrayFromImage(case.mask())[window].astype(bool)
-        return Resampled(_require_finite(scan[window]).copy(), mask, old)
+        return Resampled(require_finite(scan[window]).copy(), mask, old)
 
     # The new grid shares its outer corner with the whole scan, whatever part of it is computed.
     ratio = old / new
-    first = np.maximum(np.floor((start - 0.5) * ratio - PAD), 0)
-    last = np.minimum(np.ceil((stop - 0.5) * ratio + PAD), np.ceil(scan.shape * ratio) - 1)
+    first = np.maximum(np.floor((start - 0.5) * ratio - pad), 0)
+    last = np.minimum(np.ceil((stop - 0.5) * ratio + pad), np.ceil(scan.shape * ratio) - 1)
     size = (last - first + 1).astype(int)
     origin = 0.5 * (new - old) / old + first / ratio
 
@@ -57,7 +59,16 @@ def resample(case: Case, spacing_mm: float) -> Resampled:
     outside = labels == _OUTSIDE
 
     window = _window(origin - SPLINE_REACH, origin + size / ratio + SPLINE_REACH)
-    values = np.array(_require_finite(scan[window]), np.float64, order="C")
+    nearby = require_finite(scan[window])
+
+    def through_itk() -> Resampled:
+        itk.SetInterpolator(getattr(sitk, settings.interpolator))
+        itk.SetDefaultPixelValue(0)
+        return Resampled(sitk.GetArrayFromImage(itk.Execute(case.image)), labels == 1, new)
+
+    if settings.interpolator != "sitkBSpline":
+        return through_itk()
+    values = np.array(nearby, np.float64, order="C")
     for axis in range(3):
         positions = origin[axis] - window[axis].start + np.arange(size[axis]) / ratio[axis]
         values = interpolate_first_axis(values, positions)
@@ -66,9 +77,7 @@ def resample(case: Case, spacing_mm: float) -> Resampled:
         # Truncation and binning then hang on the last bit, which only ITK's own sums reproduce.
         # But ITK reads beyond its buffer on an axis of two voxels, and cannot skip distant NaNs.
         if 2 not in scan.shape and (scan.dtype.kind != "f" or np.isfinite(scan).all()):
-            itk.SetInterpolator(sitk.sitkBSpline)
-            itk.SetDefaultPixelValue(0)
-            return Resampled(sitk.GetArrayFromImage(itk.Execute(case.image)), labels == 1, new)
+            return through_itk()
         values = values.round(8)
     values[outside] = 0
     if scan.dtype.kind != "f":  # ITK clamps to the pixel type, then truncates towards zero
@@ -83,8 +92,8 @@ def _window(start: np.ndarray, stop: np.ndarray) -> Box:
     )
 
 
-def _require_bounded(size: np.ndarray) -> None:
-    if (size + 2 * PAD).prod() > MAX_BOX_VOXELS:
+def _require_bounded(size: np.ndarray, pad: int) -> None:
+    if (size + 2 * pad).prod() > MAX_BOX_VOXELS:
         raise CaseError(
             "roi_too_large",
             f"Resampled, the ROI's box would have {' x '.join(f'{n:.0f}' for n in size[::-1])} "
@@ -93,7 +102,7 @@ def _require_bounded(size: np.ndarray) -> None:
         )
 
 
-def _require_finite(voxels: np.ndarray) -> np.ndarray:
+def require_finite(voxels: np.ndarray) -> np.ndarray:
     if voxels.dtype.kind == "f" and not np.isfinite(voxels).all():
         raise CaseError(
             "non_finite_voxels",
