@@ -91,6 +91,7 @@ def test_what_the_engine_lacks_is_named(paths, parameters, text, named):
         ("setting: {resampledPixelSpacing: [1, 1]}", "at least 3"),
         ("setting: {resampledPixelSpacing: [0.001, 0.001, 0.001]}", "above the limit"),
         ("setting: {resegmentRange: [5000]}", "widen resegmentRange"),
+        ("imageType: {Original: {normalize: true}}", "Move it under `setting`"),
         ("imageType: {LoG: {}}", "sigma"),
         ("setting: [", "not valid YAML"),
     ],
