@@ -2,23 +2,25 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
-from functools import reduce
 from pathlib import Path
 
 import numpy as np
 
 from fedmarker.console import note
-from fedmarker.errors import FedmarkerError
+from fedmarker.errors import CaseError, FedmarkerError
+from fedmarker.features.cohort import extract_cohort
 from fedmarker.federation.wire import decode
+from fedmarker.imaging.case import CaseFiles
 from fedmarker.methods.adaptation import (
     BatchEffects,
     adaptation_name,
     split_at_combat,
     with_effects,
 )
+from fedmarker.methods.combat import Harmonize
 from fedmarker.methods.view import Floats, Frame, Layout, View
 from fedmarker.study.model_file import ModelFile
-from fedmarker.study.patients import Patients
+from fedmarker.study.patients import Patients, image_frame
 from fedmarker.tables.rows import name_key
 from fedmarker.tables.source import find_sites
 from fedmarker_client.cohort import prepare_patients
@@ -41,6 +43,7 @@ def score_tables(
             raise FedmarkerError(f"{data} has no site {site!r}. Correct --site, or leave it out.")
     layout = model.predictors[0].view.layout
     images = [layout.source] if layout.source else []
+    optional = set(layout.table_columns()) - model.needed_columns()
     scored: Scored = []
     for name, source in sources.items():
         table = source.read()
@@ -49,23 +52,43 @@ def score_tables(
         )
         for patient, error in patients.excluded.items():
             note(f"Patient {patient} has no score: {error}")
-        optional = set(layout.table_columns()) - model.needed_columns()
         _note_new_levels(patients, layout, optional)
-        scores = score(model, patients.frame(layout, optional), homes).tolist()
+        scores = _score(model, patients.frame(layout, optional), homes).tolist()
         found = dict(zip(patients.table.ids, scores, strict=True))
         scored += [(i, found.get(i, [None] * len(model.predictors))) for i in table.ids]
     return scored
 
 
-def score(model: ModelFile, frame: Frame, homes: Sequence[Path]) -> Floats:
+def score_case(
+    model: ModelFile, files: CaseFiles, *, site: str | None, homes: Sequence[Path], cache: Path
+) -> list[float]:
+    """One patient's score for each outcome, from their scan alone."""
+    layout, needed = model.predictors[0].view.layout, model.needed_columns()
+    if needed or not layout.source:
+        raise FedmarkerError(
+            f"This model also needs the columns {', '.join(sorted(needed))}. "
+            "Put the patient in a table and give it as --data."
+        )
+    (features,) = extract_cohort([files], layout.source, cache=cache, description="Scan")
+    if isinstance(features, CaseError):
+        raise features
+    unused = [np.zeros(1) for column in layout.columns() if column.role != "image"]
+    frame = image_frame(layout.source, [features], np.array([site or UNKNOWN_SITE]), "auto", unused)
+    scores: list[float] = _score(model, frame, homes)[0].tolist()
+    return scores
+
+
+def _score(model: ModelFile, frame: Frame, homes: Sequence[Path]) -> Floats:
     """Patients x outcomes. `homes` are site folders that may keep their own ComBat parameters."""
     scores = []
     for index, predictor in enumerate(model.predictors):
         view = _with_kept_effects(predictor.view, homes)
-        spelled = _respell_batches(frame, view)
-        if index == 0:
-            _note_harmonization(spelled, view)
-        scores.append(reduce(Frame.after, view.steps, spelled).values[:, 0])
+        current = _respell_batches(frame, view)
+        for step in view.steps:
+            if index == 0 and isinstance(step, Harmonize):
+                _note_harmonization(current, step)
+            current = current.after(step)
+        scores.append(current.values[:, 0])
     return np.column_stack(scores)
 
 
@@ -84,11 +107,8 @@ def _respell_batches(frame: Frame, view: View) -> Frame:
     return replace(frame, batches=np.array(batches, np.str_))
 
 
-def _note_harmonization(frame: Frame, view: View) -> None:
-    if not (parts := split_at_combat(view)):
-        return
-    before, combat = parts
-    effects = combat.effects(reduce(Frame.after, before.steps, frame))
+def _note_harmonization(frame: Frame, combat: Harmonize) -> None:
+    effects = combat.effects(frame)
     for batch, count in zip(*np.unique(frame.batches, return_counts=True), strict=True):
         if batch not in effects:
             note(

@@ -17,7 +17,7 @@ from fedmarker_client.check.preview import Preview, preview_case
 from fedmarker_client.cohort import listed_cases, phases, prepare_patients
 
 _FEATURES: FeatureSet = "wavelet"
-"""It contains the other sets, so a case that has these features has those."""
+"""It contains `original`. The filters of `all` can still refuse a case that has these."""
 _NOT_FINITE = (
     "The scan has NaN or infinite voxels away from the ROI. Radiomics can use it, but a network "
     "whose crop reaches them cannot. Export it again in HU."

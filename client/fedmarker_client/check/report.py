@@ -5,9 +5,8 @@ from collections.abc import Sequence
 from datetime import datetime
 from pathlib import Path
 
-from jinja2 import Environment, PackageLoader, StrictUndefined
-
 from fedmarker import __version__
+from fedmarker.pages import page_templates
 from fedmarker_client.check.cohort import Cohort
 from fedmarker_client.check.machine import Verdict
 from fedmarker_client.check.overlay import PIXELS
@@ -27,13 +26,7 @@ def may_replace(path: Path) -> bool:
 
 
 def render_page(cohort: Cohort, machine: Sequence[Verdict]) -> str:
-    templates = Environment(
-        loader=PackageLoader("fedmarker_client.check"),
-        autoescape=True,
-        undefined=StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-    )
+    templates = page_templates("fedmarker_client.check")
     return _OPENING + templates.get_template("check.html").render(
         cohort=cohort,
         machine=machine,

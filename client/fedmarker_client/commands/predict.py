@@ -2,15 +2,11 @@
 
 import re
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 from typer import Argument, Option
 
 from fedmarker.errors import FedmarkerError
-
-if TYPE_CHECKING:
-    from fedmarker.imaging.case import CaseFiles
-    from fedmarker.study.model_file import ModelFile
 
 
 def predict(
@@ -30,7 +26,7 @@ def predict(
     from fedmarker.imaging.case import CaseFiles
     from fedmarker.study.model_file import ModelFile
     from fedmarker.tables.export import write_csv
-    from fedmarker_client.prediction import score_tables
+    from fedmarker_client.prediction import score_case, score_tables
 
     loaded = ModelFile.read(model)
     # A simulation keeps its sites' folders beside its models.
@@ -42,7 +38,8 @@ def predict(
         scored = score_tables(loaded, data, site=site, homes=homes, cache=default_cache())
         write_csv(out, header, [[patient, *scores] for patient, scores in scored])
     elif image and mask and not data:
-        scores = _score_case(loaded, CaseFiles(image, mask, roi), site, homes)
+        files = CaseFiles(image, mask, roi)
+        scores = score_case(loaded, files, site=site, homes=homes, cache=default_cache())
         for name, value in zip(header[1:], scores, strict=True):
             print(f"{name}: {value}")
         if out:
@@ -55,29 +52,3 @@ def _holds_scores(path: Path) -> bool:
     with path.open("rb") as file:
         header = file.readline(2**16)
     return not header or bool(re.fullmatch(rb"(\xef\xbb\xbf)?patient_id(,score[^,]*)+", header))
-
-
-def _score_case(
-    model: "ModelFile", files: "CaseFiles", site: str | None, homes: list[Path]
-) -> list[float]:
-    import numpy as np
-
-    from fedmarker.errors import CaseError
-    from fedmarker.features.cohort import extract_cohort
-    from fedmarker.files import default_cache
-    from fedmarker.study.patients import image_frame
-    from fedmarker_client.prediction import UNKNOWN_SITE, score
-
-    layout = model.predictors[0].view.layout
-    if model.needed_columns() or not layout.source:
-        raise FedmarkerError(
-            f"This model also needs the columns {', '.join(sorted(model.needed_columns()))}. "
-            "Put the patient in a table and give it as --data."
-        )
-    (features,) = extract_cohort([files], layout.source, cache=default_cache(), description="Scan")
-    if isinstance(features, CaseError):
-        raise features
-    unused = [np.zeros(1) for column in layout.columns() if column.role != "image"]
-    frame = image_frame(layout.source, [features], np.array([site or UNKNOWN_SITE]), "auto", unused)
-    scores: list[float] = score(model, frame, homes)[0].tolist()
-    return scores

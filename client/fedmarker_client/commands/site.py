@@ -8,10 +8,9 @@ from typer import Argument, Option, Typer
 
 from fedmarker_client.commands import check, stewardship
 from fedmarker_client.commands.init import init
+from fedmarker_client.commands.stewardship import Folder
 
 app = Typer(help="Run a hospital's node.", no_args_is_help=True)
-
-Folder = Annotated[Path, Option("--dir", help="The site's folder.")]
 
 
 def join(

@@ -2,8 +2,7 @@
 
 from functools import partial
 
-from jinja2 import Environment, PackageLoader, StrictUndefined
-
+from fedmarker.pages import page_templates
 from fedmarker.study.results import Results
 from fedmarker_server.report import figures, wording
 from fedmarker_server.report.svg import inline_svg
@@ -11,13 +10,7 @@ from fedmarker_server.report.svg import inline_svg
 
 def render_report(results: Results) -> str:
     """The whole report as HTML that loads nothing. The same results give the same text."""
-    templates = Environment(
-        loader=PackageLoader("fedmarker_server.report"),
-        autoescape=True,
-        undefined=StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-    )
+    templates = page_templates("fedmarker_server.report")
     templates.globals.update(
         wording=wording,
         evaluations=figures.evaluations,

@@ -56,13 +56,18 @@ class Patients:
 
     def _columns(self, columns: TableColumns, unused: Container[str]) -> list[Floats]:
         blank = np.zeros(len(self.table))
-        numbers = {n: blank if n in unused else self.table.numbers(n) for n in columns.numbers}
-        for name, bounds in columns.bounds.items():
-            if name not in unused:
-                # One patient's cell must not change how another's is read, or no bound would hold.
-                numbers[name] = self.table.numbers(name, thousands=False).clip(*bounds)
+        numbers = [
+            blank if name in unused else self._numbers(name, columns.bounds.get(name))
+            for name in columns.numbers
+        ]
         one_hots = []
         for name, levels in columns.categories.items():
             own = blank.astype(np.str_) if name in unused else self.levels(name)
             one_hots.append((own[:, None] == np.array(levels, np.str_)).astype(np.float64))
-        return [*numbers.values(), *one_hots]
+        return [*numbers, *one_hots]
+
+    def _numbers(self, name: str, bounds: tuple[float, float] | None) -> Floats:
+        if bounds is None:
+            return self.table.numbers(name)
+        # One patient's cell must not change how another's is read, or no bound would hold.
+        return self.table.numbers(name, thousands=False).clip(*bounds)
