@@ -6,7 +6,14 @@ from pathlib import Path
 from typing import Any, ClassVar, TypeVar
 
 import yaml
-from pydantic import BaseModel, ConfigDict, GetPydanticSchema, ValidationError, model_validator
+from pydantic import (
+    BaseModel,
+    ConfigDict,
+    Field,
+    GetPydanticSchema,
+    ValidationError,
+    model_validator,
+)
 from pydantic_core import core_schema
 
 from fedmarker.errors import FedmarkerError
@@ -20,6 +27,15 @@ def unknown(what: str, name: object, known: Iterable[str]) -> str:
     nearest = [spellings[match] for match in get_close_matches(str(name).lower(), spellings, n=1)]
     hint = f"Did you mean {nearest[0]!r}?" if nearest else f"Choose from: {', '.join(known)}."
     return f"unknown {what} {name!r}. {hint}"
+
+
+def optional(default: Any = None, **constraints: Any) -> Any:
+    """A field that is not written out while it has its default.
+
+    Approvals, caches and kept ComBat parameters are found by hashes of what is written out, so a
+    field that joins a released class must be of this kind.
+    """
+    return Field(default, exclude_if=lambda value: value == default, **constraints)
 
 
 class Options(BaseModel):
