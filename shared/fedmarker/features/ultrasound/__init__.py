@@ -1,0 +1,1 @@
+"""Parameter maps of ultrasound RF frames, and their texture."""
