@@ -24,6 +24,11 @@ _ADVICE = {
     "diverged": "its network update was not finite, or far too large. Lower `learning_rate`",
     "out_of_memory": "its GPU's memory ran out. It can free the GPU or use its CPU, then resume",
     "no_gpu": "the GPU that its site.yaml names is not there",
+    "no_weights": (
+        "it lacks the plan's pretrained weights. Its steward runs `fedmarker weights fetch NAME`, "
+        "with the `weights` or the `network` that the plan gives under `pretrained`"
+    ),
+    "bad_weights": "its copy of the pretrained weights is damaged. It must fetch or copy them again",
     "overflow": "a sum is too large to mask. Rescale columns with values over 1e17",
     "too_large": "its reply would be over the limit of 1 GiB. Use fewer models or folds",
     "identifying_column": "a column of the study holds identifiers, dates, paths or free text",

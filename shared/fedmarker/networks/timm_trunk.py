@@ -4,12 +4,11 @@ from typing import Any
 
 import timm
 import torch
-from safetensors import SafetensorError
-from safetensors.torch import load_file
+from safetensors import SafetensorError, safe_open
 from timm.layers import freeze_batch_norm_2d, resample_abs_pos_embed
 from torch import Tensor, nn
 
-from fedmarker.errors import FedmarkerError
+from fedmarker.errors import LocalError
 from fedmarker.networks.network import Network
 from fedmarker.networks.weights import Weights
 
@@ -38,24 +37,34 @@ def _as_rgb(views: Tensor) -> Tensor:
 def load_weights(network: Network, weights: Weights) -> None:
     trunk = network.trunk.features
     assert isinstance(trunk, TimmTrunk)
-    try:
-        trunk.model.load_state_dict(_read_tensors(weights, trunk.model))
-    except (SafetensorError, RuntimeError) as error:
-        raise FedmarkerError(
-            f"{weights.file} is damaged, or does not hold the tensors of timm's "
-            f"{trunk.model.pretrained_cfg['architecture']}. Delete it, and fetch or copy it again."
-        ) from error
+    fill(trunk.model, weights)
     trunk.mean.copy_(torch.tensor(weights.normalisation.mean).view(3, 1, 1))
     trunk.std.copy_(torch.tensor(weights.normalisation.std).view(3, 1, 1))
-    if not all(tensor.isfinite().all() for tensor in trunk.state_dict().values()):
-        raise FedmarkerError(f"{weights.file} holds NaN or infinite values. Use other weights.")
     for parameter in network.head.parameters():
         nn.init.zeros_(parameter)  # a random head would first pull good features its own way
 
 
-def _read_tensors(weights: Weights, model: Any) -> dict[str, Tensor]:
-    classifier = f"{model.pretrained_cfg['classifier']}."
-    tensors = {k: v for k, v in load_file(weights.file).items() if not k.startswith(classifier)}
+def fill(model: Any, weights: Weights, unused: tuple[str, ...] = ()) -> None:
+    """The file's classifier, and its tensors whose names start with `unused`, are not read."""
+    try:
+        model.load_state_dict(_read_tensors(weights, model, unused))
+    except (SafetensorError, RuntimeError) as error:
+        raise LocalError(
+            "bad_weights",
+            f"{weights.file} is damaged, or does not hold the tensors of timm's "
+            f"{model.pretrained_cfg['architecture']}. Delete it, and fetch or copy it again.",
+        ) from error
+    if not all(tensor.isfinite().all() for tensor in model.state_dict().values()):
+        raise LocalError(
+            "bad_weights", f"{weights.file} holds NaN or infinite values. Use other weights."
+        )
+
+
+def _read_tensors(weights: Weights, model: Any, unused: tuple[str, ...]) -> dict[str, Tensor]:
+    skipped = (f"{model.pretrained_cfg['classifier']}.", *unused)
+    with safe_open(weights.file, "pt") as file:
+        names = file.keys()
+        tensors = {name: file.get_tensor(name) for name in names if not name.startswith(skipped)}
     if "pos_embed" in tensors and hasattr(model, "patch_embed"):
         grid = model.patch_embed.grid_size
         tensors["pos_embed"] = resample_abs_pos_embed(tensors["pos_embed"], grid)

@@ -1,0 +1,18 @@
+"""Histogram equalisation of a windowed picture."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+_LEVELS = 256
+
+
+def equalise(picture: NDArray[np.floating]) -> NDArray[np.float32]:
+    """From -1 .. 1 to the same range, with one histogram for the whole array.
+
+    The window's floor stays at -1 and is not counted, so air and padding change no other value.
+    """
+    levels = (picture.astype(np.float64) + 1) / 2 * (_LEVELS - 1)
+    counts = np.bincount(np.rint(levels).astype(np.intp).ravel(), minlength=_LEVELS)
+    counts[0] = 0
+    shares = counts.cumsum() / max(counts.sum(), 1)
+    return np.asarray(2 * np.interp(levels, np.arange(_LEVELS), shares) - 1, np.float32)
