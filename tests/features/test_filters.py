@@ -5,7 +5,9 @@ import pytest
 import SimpleITK as sitk  # noqa: N813
 
 from fedmarker.errors import CaseError
+from fedmarker.features.radiomics.derivatives import gradient_magnitude, laplacian_of_gaussian
 from fedmarker.features.radiomics.engine import extract_features
+from fedmarker.features.radiomics.resampling import Resampled
 from fedmarker.features.sets import feature_names, fingerprint
 from fedmarker.imaging.case import CaseFiles
 from fedmarker.imaging.reading import read_case
@@ -68,3 +70,25 @@ def test_filters_without_room_or_scale_exclude_the_case(tmp_path):
         extract_features(read_case(write_case(tmp_path, *thin)), "all")
     with pytest.raises(CaseError, match="Square filter has no scale"):
         extract_features(read_case(write_case(tmp_path, np.zeros(SHAPE, np.int16))), "all")
+
+
+@pytest.mark.parametrize("dtype", ["u1", "i2", "i4", "f4", "f8"])
+@pytest.mark.parametrize("seed", range(6))
+def test_derivatives_equal_itks_to_the_bit(dtype, seed):
+    rng = np.random.default_rng(seed)
+    voxels = rng.uniform(0, 255, (4 + 20 * seed, 9, 11)).transpose(rng.permutation(3))
+    voxels[len(voxels) // 3 :] = 100  # flat, where rounding errors are all that is left
+    spacing = rng.uniform(0.7, 3, 3) if seed else np.ones(3)
+    crop = Resampled(voxels.astype(dtype), voxels > 0, spacing)
+    box = tuple(slice(rng.integers(2), n - rng.integers(2)) for n in voxels.shape)
+    image = sitk.GetImageFromArray(crop.image, isVector=False)
+    image.SetSpacing(spacing[::-1].tolist())
+    sigma = rng.uniform(0.5, 2)
+    for ours, theirs in (
+        (gradient_magnitude(crop, box), sitk.GradientMagnitude(image)),
+        (
+            laplacian_of_gaussian(crop, box, sigma),
+            sitk.LaplacianRecursiveGaussian(image, sigma, True),
+        ),
+    ):
+        np.testing.assert_array_equal(ours, sitk.GetArrayFromImage(theirs)[box], strict=True)
