@@ -1,6 +1,7 @@
 """Settings that people write in YAML: strict about names, and plain about what is wrong."""
 
 from collections.abc import Iterable, Mapping
+from contextvars import ContextVar
 from difflib import get_close_matches
 from pathlib import Path
 from typing import Any, ClassVar, TypeVar
@@ -19,6 +20,8 @@ from pydantic_core import core_schema
 from fedmarker.errors import FedmarkerError
 
 MAX_SETTINGS_BYTES = 2**20
+SETTINGS_FOLDER: ContextVar[Path | None] = ContextVar("settings_folder", default=None)
+"""The folder of the user's file while it is being read. None for what a message or model holds."""
 
 
 def unknown(what: str, name: object, known: Iterable[str]) -> str:
@@ -126,26 +129,39 @@ S = TypeVar("S", bound=Options)
 
 def read_options(path: Path, schema: type[S], *, only_known: bool = False) -> S:
     """With `only_known`, top-level keys not in this one are passed over."""
+    content = read_yaml(path)
+    if only_known and isinstance(content or {}, dict):
+        content = {
+            key: value for key, value in (content or {}).items() if key in schema.known_keys()
+        }
+    token = SETTINGS_FOLDER.set(path.parent)
+    try:
+        return checked(content, schema, str(path))
+    finally:
+        SETTINGS_FOLDER.reset(token)
+
+
+def read_yaml(path: Path) -> Any:
+    """Its scalars are text, or None."""
     if path.stat().st_size > MAX_SETTINGS_BYTES:
         raise FedmarkerError(f"{path} is over the limit of 1 MiB. Name columns with wildcards.")
     try:
         with path.open("rb") as file:
-            content = yaml.load(file, _Loader)
+            return yaml.load(file, _Loader)
     except (yaml.YAMLError, RecursionError) as error:
         raise FedmarkerError(
             f"{path} is not valid YAML in UTF-8: {error}\n"
             "Indent with ordinary spaces, not tabs, and put one after each colon."
         ) from error
-    if only_known and isinstance(content or {}, dict):
-        content = {
-            key: value for key, value in (content or {}).items() if key in schema.known_keys()
-        }
+
+
+def checked(content: Any, schema: type[S], source: str) -> S:
     if not isinstance(content, dict):
-        raise FedmarkerError(f"{path} must hold `key: value` lines, as the manual shows.")
+        raise FedmarkerError(f"{source} must hold `key: value` lines, as the manual shows.")
     try:
         return schema.model_validate(content)
     except ValidationError as error:
-        raise FedmarkerError("\n  ".join([f"{path} needs fixing:", *_problems(error)])) from error
+        raise FedmarkerError("\n  ".join([f"{source} needs fixing:", *_problems(error)])) from error
 
 
 def _problems(error: ValidationError) -> list[str]:

@@ -20,6 +20,9 @@ def pyradiomics(image, mask, feature_set="wavelet", **settings):
     settings = {"resampledPixelSpacing": [1, 1, 1], "interpolator": "sitkBSpline", **settings}
     extractor = radiomics.featureextractor.RadiomicsFeatureExtractor(binWidth=25, **settings)
     extractor.enableImageTypeByName("Wavelet")
+    if settings.get("force2D"):
+        extractor.enableFeatureClassByName("shape", False)
+        extractor.enableFeatureClassByName("shape2D")
     if feature_set == "all":
         extractor.enableImageTypes(LoG={"sigma": [1.0, 2.0, 3.0]})
         extractor.enableImageTypes(

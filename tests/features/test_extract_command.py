@@ -32,6 +32,12 @@ def test_it_writes_a_header_and_one_row_in_full_precision(files, tmp_path, optio
     assert list(map(float, row)) == extract_features(read_case(files), name).tolist()
 
 
+def test_a_mode_is_passed_on(files, tmp_path):
+    out = tmp_path / "features.csv"
+    assert extract(files, "--roi", "2", "--mode", "2d", "--out", out).returncode == 0
+    assert out.read_text().startswith("original_shape2D_Elongation,")
+
+
 def test_bad_input_gets_its_cause_and_leaves_the_old_file(files, tmp_path):
     out = tmp_path / "features.csv"
     out.write_text("earlier")

@@ -31,6 +31,14 @@ setting: {normalize: true, normalizeScale: 100, removeOutliers: 2.5, binWidth: 5
     "range": "setting: {resegmentRange: [60, -200], resampledPixelSpacing: [1, 1, 1]}",
     "relative": "setting: {resegmentRange: [0.1], resegmentMode: relative}",
     "sigma": "setting: {resegmentRange: [-1, 1], resegmentMode: sigma, resegmentShape: true}",
+    **{
+        f"in the planes across axis {axis}": f"""
+imageType: {{Original: {{}}, Wavelet: {{}}}}
+featureClass: {{shape: , glcm: , gldm: , glrlm: , glszm: , ngtdm: }}
+setting: {{force2D: true, force2Ddimension: {axis}, preCrop: true}}
+"""
+        for axis in range(3)
+    },
 }
 
 
@@ -67,14 +75,26 @@ def test_a_file_gives_pyradiomics_values(data, tmp_path, parameters, name, scan)
     assert_same(extract(*pair, path), RadiomicsFeatureExtractor(str(path)).execute(*map(str, pair)))
 
 
+@pytest.mark.parametrize("axis", [0, 2])
+def test_a_flat_roi_gets_both_shapes(tmp_path, parameters, axis):
+    roi = roi_voxels()
+    slices = roi.swapaxes(0, axis)
+    slices[:5] = slices[6:] = 0
+    files = write_case(tmp_path, mask=roi)
+    path = parameters(f"setting: {{force2D: true, force2Ddimension: {axis}}}")
+    found = extract(files.image, files.mask, path)
+    assert len(found) == 107 + 9
+    assert_same(
+        found, RadiomicsFeatureExtractor(str(path)).execute(str(files.image), str(files.mask))
+    )
+
+
 @pytest.mark.parametrize(
     ("text", "named"),
     [
-        ("setting: {force2D: true}", "force2D"),
         ("setting: {distances: [1, 2]}", "distances"),
         ("imageType: {Wavelet: {wavelet: haar}}", "haar"),
         ("imageType: {LBP3D: {}}", "LBP3D"),
-        ("featureClass: {shape2D: }", "shape2D"),
         ("featureClass: {shape: [Compactness1]}", "Compactness1"),
     ],
 )
@@ -93,6 +113,7 @@ def test_what_the_engine_lacks_is_named(paths, parameters, text, named):
         ("setting: {resegmentRange: [5000]}", "widen resegmentRange"),
         ("imageType: {Original: {normalize: true}}", "Move it under `setting`"),
         ("imageType: {LoG: {}}", "sigma"),
+        ("setting: {force2D: true}", "shape2D needs an ROI of one slice"),
         ("setting: [", "not valid YAML"),
     ],
 )

@@ -7,6 +7,7 @@ import typer
 
 from fedmarker.errors import FedmarkerError
 from fedmarker.features import api
+from fedmarker.features.sets import Mode
 
 
 def extract(
@@ -24,6 +25,12 @@ def extract(
     roi: Annotated[
         str | None, typer.Option(help="The name or label of the ROI, among several.")
     ] = None,
+    mode: Annotated[
+        Mode,
+        typer.Option(
+            help="The whole ROI, its largest axial slice in 2D, or the three slices around that."
+        ),
+    ] = "3d",
     engine: Annotated[
         api.Engine, typer.Option(help="pyradiomics runs that library, where it is installed.")
     ] = "native",
@@ -35,7 +42,7 @@ def extract(
     from fedmarker.console import note
     from fedmarker.files import write_atomically
 
-    values = api.extract(image, mask, feature_set, roi=roi, engine=engine)
+    values = api.extract(image, mask, feature_set, roi=roi, mode=mode, engine=engine)
     rows = (values, map(repr, values.values()))
     write_atomically(out, "".join(",".join(row) + "\n" for row in rows).encode())
     note(f"Wrote {len(values)} features to {out}")

@@ -1,15 +1,14 @@
 """An ROI's grey levels, laid out so that a neighbour is a fixed step away."""
 
 import itertools
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from fedmarker.errors import CaseError
 from fedmarker.features.radiomics.jit import kernel
-from fedmarker.features.sets import Filter
+from fedmarker.features.sets import MAX_LEVELS, Filter
 
-MAX_LEVELS = 4096
 DIRECTIONS = np.array([d for d in itertools.product((-1, 0, 1), repeat=3) if d > (0, 0, 0)])
 """One of each opposite pair of the 26 neighbours, as z, y, x."""
 
@@ -30,8 +29,16 @@ class Layout:
     longest_side: int
 
     @classmethod
-    def of(cls, roi: np.ndarray) -> "Layout":
-        padded = np.pad(roi, 1)
+    def of(cls, roi: np.ndarray, slice_axis: int | None = None) -> "Layout":
+        """With `slice_axis`, a blank slice parts the slices, so neighbours share a slice."""
+        if slice_axis is not None:
+            parted = cls.of(np.insert(roi, range(1, roi.shape[slice_axis]), False, slice_axis))
+            return replace(
+                parted,
+                in_box=np.flatnonzero(roi),
+                has_runs=parted.has_runs & (DIRECTIONS[:, slice_axis] == 0),
+            )
+        padded = np.pad(np.ascontiguousarray(roi), 1)
         return cls(
             size=padded.size,
             voxels=np.flatnonzero(padded).astype(np.uint32),

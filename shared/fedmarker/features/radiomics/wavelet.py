@@ -13,13 +13,21 @@ from fedmarker.features.radiomics.jit import kernel
 from fedmarker.imaging.masks import Box
 
 
-def wavelet_bands(image: np.ndarray, box: Box, wavelet: str) -> dict[str, np.ndarray]:
-    """The eight bands over `box`, named by their passes along x, y and z."""
+def wavelet_bands(
+    image: np.ndarray, box: Box, wavelet: str, slice_axis: int | None = None
+) -> dict[str, np.ndarray]:
+    """The bands over `box`, named by their passes along x, y and z. `slice_axis` gets no pass."""
     precision = "float32" if image.dtype == np.float32 else "float64"
     filters = _filters(wavelet, precision)
     # Each pass runs along the first axis, where whole planes are contiguous.
     bands = {"": np.ascontiguousarray(image.transpose(2, 1, 0), precision)}
     for axis, turn in ((2, (1, 0, 2)), (1, (2, 0, 1)), (0, (0, 1, 2))):
+        if axis == slice_axis:
+            bands = {
+                name: np.ascontiguousarray(band[box[axis]].transpose(turn))
+                for name, band in bands.items()
+            }
+            continue
         sources, taps = _stencil(image.shape[axis], box[axis], filters.shape[1])
         bands = {
             name + letter: np.ascontiguousarray(
