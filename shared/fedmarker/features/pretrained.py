@@ -26,10 +26,7 @@ class _Network(NamedTuple):
     title: str
     default_weights: str
     width: int
-
-    @property
-    def architecture(self) -> str:
-        return self.default_weights.partition(".")[0]
+    other_architectures: tuple[str, ...] = ()
 
 
 NETWORKS = {
@@ -38,8 +35,13 @@ NETWORKS = {
     "resnet50": _Network("ResNet-50", "resnet50.a1_in1k", 2048),
     "vgg16": _Network("VGG16", "vgg16.tv_in1k", 512),
     "vgg19": _Network("VGG19", "vgg19.tv_in1k", 512),
-    "xception": _Network("Xception", "legacy_xception.tf_in1k", 2048),
+    # timm keeps the original Xception's weights as a pickle outside the hub, so it is no default.
+    "xception": _Network("Xception", "xception41.tf_in1k", 2048, ("legacy_xception",)),
 }
+
+
+def _architecture(weights: str) -> str:
+    return weights.partition(".")[0]
 
 
 class Pretrained(Extractor):
@@ -70,7 +72,7 @@ class Pretrained(Extractor):
 
         from fedmarker.networks.pooled_maps import PooledMaps
 
-        pooled = PooledMaps(NETWORKS[self.network].architecture, weights, device)
+        pooled = PooledMaps(_architecture(self.weights), weights, device)
         return Extraction(compute=self.picture, finish=pooled)
 
     def picture(self, case: "Case") -> NDArray[np.float32]:
@@ -86,7 +88,7 @@ class Pretrained(Extractor):
         return np.asarray(gaussian_filter(slices, self.denoise_px, axes=(1, 2)), np.float32)
 
     def _locate(self) -> Weights:
-        return locate(self.weights, NETWORKS[self.network].architecture)
+        return locate(self.weights, _architecture(self.weights))
 
     @field_validator("network")
     @classmethod
@@ -101,9 +103,10 @@ class Pretrained(Extractor):
         if not (network := NETWORKS.get(info.data.get("network", ""))):
             return written
         name = timm_name(written or network.default_weights)
-        if not name or name.partition(".")[0] != network.architecture:
+        architectures = (_architecture(network.default_weights), *network.other_architectures)
+        if not name or _architecture(name) not in architectures:
             raise ValueError(
-                f"name weights for timm's {network.architecture}, such as "
+                f"name weights for timm's {' or '.join(architectures)}, such as "
                 f"{network.default_weights}, not {written!r}. A plan holds no path: a machine "
                 "names its own folder of weights in FEDMARKER_WEIGHTS"
             )

@@ -28,7 +28,7 @@ _ADVICE = {
         "it lacks the plan's pretrained weights. Its steward runs `fedmarker weights fetch NAME`, "
         "with the `weights` or the `network` that the plan gives under `pretrained`"
     ),
-    "bad_weights": "its copy of the pretrained weights is damaged. It must fetch or copy them again",
+    "bad_weights": "its copy of the pretrained weights is damaged. It must fetch them again",
     "overflow": "a sum is too large to mask. Rescale columns with values over 1e17",
     "too_large": "its reply would be over the limit of 1 GiB. Use fewer models or folds",
     "identifying_column": "a column of the study holds identifiers, dates, paths or free text",
