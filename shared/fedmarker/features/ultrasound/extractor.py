@@ -14,6 +14,7 @@ MapName = Literal["b_mode", "dea", "ssd", "nrd"]
 
 ENGINE_VERSION = 1
 """Raise it whenever a change to reading, a map or its texture can alter a value."""
+RF_SUFFIXES = (".npy", ".mat", ".h5", ".hdf5")
 SAMPLING_MHZ = (1.0, 1000.0)
 BIN_COUNT = 32
 BANDS = ("LL", "LH", "HL", "HH")
@@ -33,6 +34,8 @@ class Ultrasound(Extractor):
     maps: tuple[MapName, ...] = Field(("dea", "ssd", "nrd"), min_length=1)
     sampling_mhz: float | None = optional(ge=SAMPLING_MHZ[0], le=SAMPLING_MHZ[1])
     """For files that do not state their own."""
+    rf_array: str | None = optional(min_length=1)
+    """The frame's name, in files that hold several arrays."""
 
     @field_validator("maps")
     @classmethod
@@ -55,7 +58,7 @@ class Ultrasound(Extractor):
         ]
 
     def fingerprint(self) -> str:
-        settings = ["ultrasound", ENGINE_VERSION, BIN_COUNT, self.sampling_mhz, self.names()]
+        settings = [ENGINE_VERSION, BIN_COUNT, self.sampling_mhz, self.rf_array, self.names()]
         return hashlib.sha256(json.dumps(settings).encode()).hexdigest()[:16]
 
     def describe(self) -> str:
@@ -68,6 +71,6 @@ class Ultrasound(Extractor):
 
         warm_up()
         return Extraction(
-            read=lambda files: read_frame(files, self.sampling_mhz),
+            read=lambda files: read_frame(files, self.sampling_mhz, self.rf_array),
             compute=lambda frame: frame_features(frame, self.maps),
         )
