@@ -16,7 +16,7 @@ def warm_up() -> None:
     for precision in (np.float32, np.float64):
         image = sitk.GetImageFromArray(noise.astype(precision))
         image.SetSpacing((0.9, 0.9, 1.1))
-        extract_features(Case(image, np.ones((4, 4, 4), bool), (slice(1, 5),) * 3), "wavelet")
+        extract_features(Case(image, np.ones((4, 4, 4), bool), (slice(1, 5),) * 3), "all")
 
 
 if __name__ == "__main__":

@@ -47,15 +47,14 @@ def bounding_box(voxels: np.ndarray) -> Box | None:
     return tuple(box)
 
 
-def select_roi(labels: sitk.Image, roi: str | None, path: Path) -> sitk.Image:
+def select_roi(voxels: np.ndarray, grid: sitk.Image, roi: str | None, path: Path) -> sitk.Image:
     """The chosen label as ones among zeros, cropped to its bounding box."""
-    voxels = sitk.GetArrayViewFromImage(labels)
     box = bounding_box(voxels)
     if box is None:
         raise CaseError("empty_mask", f"The mask {path} is empty. Export the segmentation again.")
     drawn = voxels[box]
     chosen = drawn == _choose_label(drawn[drawn != 0], roi, path)
-    return binary_part(chosen, np.array([part.start for part in box[::-1]]), labels, path)
+    return binary_part(chosen, np.array([part.start for part in box[::-1]]), grid, path)
 
 
 def binary_part(voxels: np.ndarray, start: np.ndarray, grid: sitk.Image, path: Path) -> sitk.Image:

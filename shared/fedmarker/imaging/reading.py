@@ -24,12 +24,15 @@ class Case:
     box: Box
     """The ROI's bounding box in the scan's array: z, y, x."""
 
-    def mask(self) -> sitk.Image:
-        """The ROI as ones among zeros, on the scan's whole grid."""
-        voxels = np.zeros(self.image.GetSize()[::-1], np.uint8)
+    def mask(self, reach: Box = ()) -> sitk.Image:
+        """The ROI as ones among zeros, on the scan's grid: all of it, or up to `reach`'s end."""
+        kept = tuple(slice(side.stop) for side in reach)
+        voxels = np.zeros(sitk.GetArrayViewFromImage(self.image)[kept].shape, np.uint8)
         voxels[self.box] = self.roi
         mask = sitk.GetImageFromArray(voxels)
-        mask.CopyInformation(self.image)
+        mask.SetOrigin(self.image.GetOrigin())
+        mask.SetSpacing(self.image.GetSpacing())
+        mask.SetDirection(self.image.GetDirection())
         return mask
 
 

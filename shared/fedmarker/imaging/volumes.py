@@ -4,18 +4,18 @@ import math
 import os
 import re
 import threading
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import SimpleITK as sitk  # noqa: N813
-from isal import igzip, isal_zlib
-from nibabel.nifti1 import Nifti1Header
+from isal import isal_zlib
 from nibabel.spatialimages import HeaderDataError
 
 from fedmarker.errors import CaseError
-from fedmarker.imaging.grids import is_square
+from fedmarker.imaging.nifti import Nifti
 
 MAX_VOXELS = 2**30
 """512 x 512 x 4096, about twice a whole-body CT in thin slices."""
@@ -38,8 +38,35 @@ def is_volume_file(path: Path) -> bool:
     return path.name.lower().endswith(tuple(_READERS)) and not path.is_dir()
 
 
+def is_nifti(path: Path) -> bool:
+    return path.name.lower().endswith((".nii", ".nii.gz"))
+
+
 def read_volume(path: Path, *, segments: bool = False) -> sitk.Image:
     """Its axes may be sheared. With `segments`, a Slicer segmentation may have several layers."""
+    with _reading(path, segments=segments) as reader:
+        if is_nifti(path):
+            return _nifti(path, reader).volume()
+        if reader.GetImageIO() == _READERS[".mha"]:
+            _verify_mha_checksum(path, math.prod(reader.GetSize()))
+        with _ITK_IO:
+            volume: sitk.Image = reader.Execute()
+        if volume.GetDimension() > 3:
+            volume = volume[:, :, :, 0]
+        _require_spanning(path, np.reshape(volume.GetDirection(), (3, 3)))
+        return volume
+
+
+def read_nifti_array(path: Path) -> tuple[np.ndarray, sitk.Image]:
+    """The voxels, and an image of one voxel with their geometry: a large one is slow to make."""
+    with _reading(path, segments=False) as reader:
+        nifti = _nifti(path, reader)
+        return nifti.voxels(), nifti.first_voxel()
+
+
+@contextmanager
+def _reading(path: Path, *, segments: bool) -> Iterator[sitk.ImageFileReader]:
+    """A reader whose header has passed the checks. Damage found within becomes a CaseError."""
     suffix = next((suffix for suffix in _READERS if path.name.lower().endswith(suffix)), None)
     if suffix is None:
         raise CaseError(
@@ -55,21 +82,12 @@ def read_volume(path: Path, *, segments: bool = False) -> sitk.Image:
         with _ITK_IO:
             reader.ReadImageInformation()
         _check_header(path, reader, layered=segments and reader.HasMetaDataKey("Segment0_Name"))
-        if _READERS[suffix] == "NiftiImageIO":
-            return _read_nifti(path, reader)
-        if suffix == ".mha":
-            _verify_mha_checksum(path, math.prod(reader.GetSize()))
-        with _ITK_IO:
-            volume = reader.Execute()
-        if volume.GetDimension() > 3:
-            volume = volume[:, :, :, 0]
-        _require_spanning(path, np.reshape(volume.GetDirection(), (3, 3)))
+        yield reader
     except _DAMAGE as error:
         raise CaseError(
             "unreadable_file",
             f"{path} is damaged, cut short or not a {suffix} file. Export or copy it again.",
         ) from error
-    return volume
 
 
 def check_size(path: Path, size: Sequence[int]) -> None:
@@ -103,43 +121,11 @@ def _require_spanning(path: Path, steps: np.ndarray) -> None:
         )
 
 
-def _read_nifti(path: Path, header: sitk.ImageFileReader) -> sitk.Image:
-    """ITK's geometry and pixel type, around voxels that are read here.
-
-    ITK's own reader silently puts zeros in place of NaN and of the missing end of a file.
-    """
-    opener: Any = igzip.open if path.suffix.lower() == ".gz" else open
-    with opener(path, "rb") as stream:
-        block = stream.read(Nifti1Header.sizeof_hdr)
-        nifti: Any = Nifti1Header(block, check=False)  # type: ignore[no-untyped-call]
-        stream.seek(max(nifti.get_data_offset(), Nifti1Header.single_vox_offset))
-        voxels = np.empty(header.GetSize()[2::-1], nifti.get_data_dtype())
-        for plane in voxels:  # a plane at a time, so that no second copy is held
-            if stream.readinto(plane.view(np.uint8)) < plane.nbytes:
-                raise EOFError
-        stream.read(1)  # gzip verifies its checksum on reaching the end
-    pixel_type = voxels.dtype.newbyteorder("=")
-    slope, intercept = nifti.get_slope_inter()
-    if (slope, intercept) not in ((1, 0), (None, None)):
-        voxels = voxels * np.float64(slope) + np.float64(intercept)
-        pixel_type = np.float64 if pixel_type == np.float64 else np.float32
-    volume = sitk.GetImageFromArray(voxels.astype(pixel_type, copy=False), isVector=False)
-    _set_geometry(path, volume, header, nifti)
-    return volume
-
-
-def _set_geometry(path: Path, volume: sitk.Image, header: sitk.ImageFileReader, nifti: Any) -> None:
-    spacing, origin = np.array(header.GetSpacing()[:3]), np.array(header.GetOrigin()[:3])
-    direction = np.reshape(header.GetDirection(), (header.GetDimension(), -1))[:3, :3]
-    if nifti["sform_code"] > 0:
-        steps, first = np.hsplit(nifti.get_sform()[:3] * [[-1], [-1], [1]], [3])  # RAS to LPS
+def _nifti(path: Path, header: sitk.ImageFileReader) -> Nifti:
+    nifti = Nifti(path, header)
+    if (steps := nifti.sform_steps()) is not None:
         _require_spanning(path, steps)
-        if not is_square(steps):
-            spacing, origin = np.linalg.norm(steps, axis=0), first.ravel()
-            direction = steps / spacing
-    volume.SetSpacing(spacing.tolist())
-    volume.SetOrigin(origin.tolist())
-    volume.SetDirection(direction.ravel().tolist())
+    return nifti
 
 
 def _verify_mha_dimensions(path: Path) -> None:

@@ -42,7 +42,7 @@ def resample(case: Case, settings: Settings) -> Resampled:
     _require_bounded((stop - start) * old / new, settings.pad or 0)
     if np.allclose(old, new):
         window = _window(start - pad, stop + pad)
-        mask = sitk.GetArrayFromImage(case.mask())[window].astype(bool)
+        mask = _mask_over(case, window, scan[window].shape)
         return Resampled(require_finite(scan[window]).copy(), mask, old)
 
     # The new grid shares its outer corner with the whole scan, whatever part of it is computed.
@@ -51,14 +51,14 @@ def resample(case: Case, settings: Settings) -> Resampled:
     last = np.minimum(np.ceil((stop - 0.5) * ratio + pad), np.ceil(scan.shape * ratio) - 1)
     size = (last - first + 1).astype(int)
     origin = 0.5 * (new - old) / old + first / ratio
+    window = _window(origin - SPLINE_REACH, origin + size / ratio + SPLINE_REACH)
 
     # New voxels often lie exactly between two old ones; only ITK breaks such ties as ITK does.
     itk = resampler(case.image, origin[::-1], size[::-1], new[::-1])
     itk.SetDefaultPixelValue(_OUTSIDE)
-    labels = sitk.GetArrayFromImage(itk.Execute(case.mask()))
+    labels = sitk.GetArrayFromImage(itk.Execute(case.mask(window)))
     outside = labels == _OUTSIDE
 
-    window = _window(origin - SPLINE_REACH, origin + size / ratio + SPLINE_REACH)
     nearby = require_finite(scan[window])
 
     def through_itk() -> Resampled:
@@ -83,6 +83,13 @@ def resample(case: Case, settings: Settings) -> Resampled:
     if scan.dtype.kind != "f":  # ITK clamps to the pixel type, then truncates towards zero
         values.clip(np.iinfo(scan.dtype).min, np.iinfo(scan.dtype).max, out=values)
     return Resampled(values.astype(scan.dtype, copy=False), labels == 1, new)
+
+
+def _mask_over(case: Case, window: Box, shape: tuple[int, ...]) -> np.ndarray:
+    corner = np.array([side.start - w.start for side, w in zip(case.box, window, strict=True)])
+    mask = np.zeros(shape, bool)
+    mask[_window(corner, corner + case.roi.shape)] = case.roi
+    return mask
 
 
 def _window(start: np.ndarray, stop: np.ndarray) -> Box:
