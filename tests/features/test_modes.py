@@ -41,7 +41,7 @@ def assert_equals_pyradiomics(image, mask, mode):
         mask = largest_slices(case, 1 if mode == "2d" else 3).mask()
     try:
         expected = pyradiomics(image, mask, "all", force2D=mode == "2d")
-    except (ValueError, IndexError):
+    except (ValueError, IndexError, RuntimeError):  # its ways to refuse an ROI
         expected = {}
     if not expected or np.isnan(list(expected.values())).any():
         with pytest.raises(CaseError):
@@ -49,6 +49,10 @@ def assert_equals_pyradiomics(image, mask, mode):
         return False
     found = compute(case, set="all", mode=mode)
     assert list(found) == list(expected)
+    # In an image of one value, PyRadiomics' higher moments are those of its mean's rounding error.
+    for flat in [name for name in expected if name.endswith("_Range") and not expected[name]]:
+        for name in (flat.replace("Range", moment) for moment in ("Skewness", "Kurtosis")):
+            assert found.pop(name) == 0 and round(expected.pop(name), 9) in (-1, 0, 1)
     assert found == pytest.approx(expected, rel=RELATIVE, abs=FLOOR)
     return True
 
@@ -67,8 +71,19 @@ def test_real_cases_equal_pyradiomics(data, pattern, mode):
     assert assert_equals_pyradiomics(*pair, mode)
 
 
+@pytest.mark.slow
+@pytest.mark.parametrize("mode", MODES[1:])
+def test_every_tenth_nodule_equals_pyradiomics(data, mode):
+    paths = sorted((data / "lidc/image").iterdir())[::10]
+    pairs = [
+        (sitk.ReadImage(path), sitk.ReadImage(data / "lidc/mask" / path.name)) for path in paths
+    ]
+    thick = [pair for pair in pairs if pair[0].GetDepth() > 3]  # thinner ones have no LoG in 2D
+    assert len(thick) > 20 and all(assert_equals_pyradiomics(*pair, mode) for pair in thick)
+
+
 @pytest.mark.parametrize("mode", MODES)
-@settings(max_examples=3)
+@settings(max_examples=5)
 @given(
     seed=st.integers(0, 2**16),
     extent=st.tuples(st.integers(1, 5), st.integers(3, 8), st.integers(3, 8)),

@@ -103,7 +103,7 @@ def library_names(parameters: dict[str, Any], source: str) -> list[str]:
     images = []
     for kind, custom in (file.image_type or {"Original": None}).items():
         require("image type", kind, [*IMAGE_TYPES, "LBP2D", "LBP3D"])
-        own = file.setting.model_copy(update=custom and custom.model_dump(exclude_unset=True))
+        own = file.setting.model_copy(update=(custom or _Naming()).model_dump(exclude_unset=True))
         if kind == "LoG" and not own.sigma:
             raise FedmarkerError(f"{source}: LoG needs widths, as in LoG: {{sigma: [1.0, 3.0]}}.")
         images += own.images(kind)
