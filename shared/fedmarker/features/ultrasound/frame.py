@@ -62,7 +62,7 @@ def read_frame(files: CaseFiles, sampling_mhz: float | None, rf_array: str | Non
             f"The mask {files.mask} has {_size(labels)}, but the frame has {_size(rf)}. Draw it "
             "on the RF grid, not on the scan-converted picture.",
         )
-    drawn = select_roi(sitk.GetImageFromArray(labels[None]), files.roi, files.mask)
+    drawn = select_roi(labels[None], sitk.Image(1, 1, 1, sitk.sitkUInt8), files.roi, files.mask)
     roi = sitk.GetArrayFromImage(drawn)[0].astype(bool)
     line, sample = map(round, drawn.GetOrigin()[:2])
     if roi.size > MAX_ROI_BOX:

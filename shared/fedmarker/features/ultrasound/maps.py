@@ -44,7 +44,8 @@ def dea(echoes: Echoes, samples: np.ndarray, lines: np.ndarray) -> np.ndarray:
             "the file as `fs`, or set `sampling_mhz`.",
         )
     window_cm = WINDOW * SOUND_CM_PER_US / echoes.sampling_mhz / 2
-    return _compare_windows(echoes.rf, samples, lines, DEA_INTERVAL, _loss_db) / window_cm
+    loss_db = _compare_windows(echoes.rf, samples, lines, DEA_INTERVAL, _loss_db)
+    return np.asarray(loss_db / window_cm)
 
 
 def ssd(echoes: Echoes, samples: np.ndarray, lines: np.ndarray) -> np.ndarray:
@@ -61,7 +62,7 @@ def nrd(echoes: Echoes, samples: np.ndarray, lines: np.ndarray) -> np.ndarray:
     )
     envelope = _envelope(echoes.rf[:, columns[0] : columns[-1] + width])
     fitted = noncentrality(envelope[rows[0] : rows[-1] + height], NRD_BLOCK)
-    return fitted[np.ix_(rows - rows[0], columns - columns[0])]
+    return np.asarray(fitted[np.ix_(rows - rows[0], columns - columns[0])])
 
 
 MAPS: dict[MapName, Callable[[Echoes, np.ndarray, np.ndarray], np.ndarray]] = {

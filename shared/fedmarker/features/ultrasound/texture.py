@@ -31,11 +31,12 @@ def frame_features(frame: Frame, maps: Sequence[MapName]) -> np.ndarray:
     for name in maps:
         for image in _images(frame, name):
             families = families_of(image[frame.roi], layout, 1.0, _BINS)
-            parts += [families[family]()[places] for family, places in _PLACES.items()]
-    features = np.concatenate(parts)
-    if not np.isfinite(features).all():
-        raise _too_small(frame)
-    return features
+            for family, places in _PLACES.items():
+                values = families[family]()
+                if not np.isfinite(values).all():
+                    raise _too_small(frame)
+                parts.append(values[places])
+    return np.concatenate(parts)
 
 
 @functools.cache
