@@ -73,6 +73,7 @@ BAD = [
     ("unsupported_format", {"mask": ("mask.txt", b"")}),
     *(("unreadable_file", {"rf": (f"a.{kind}", b"")}) for kind in ("npy", "mat", "h5")),
     ("unreadable_file", {"rf": ("rf.npy", RF.astype(object))}),
+    ("unreadable_file", {"rf": ("rf.npy", b"\x93NUMPY\x01\x00\x02\x00{\n")}),
     ("not_real_numbers", {"rf": ("iq.mat", {"rf": RF * 1j})}),
     ("several_arrays", {"rf": ("a.mat", {"one": RF, "two": RF})}),
     ("array_not_found", {"rf": ("a.mat", {"scan": {"rf": RF}})}),

@@ -8,6 +8,7 @@ from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
+from tokenize import TokenError
 from typing import Any
 
 import h5py
@@ -24,7 +25,7 @@ _MAX_ENTRIES = 10_000
 _NOT_NUMBERS = ("cell", "struct", "object", "char", "sparse", "function", "opaque", "unknown")
 _DAMAGE: Any = (
     *(OSError, EOFError, ValueError, TypeError, LookupError, RuntimeError, SyntaxError),
-    *(ArithmeticError, zlib.error, matlab.MatReadError, Image.DecompressionBombError),
+    *(ArithmeticError, TokenError, zlib.error, matlab.MatReadError, Image.DecompressionBombError),
 )
 
 
