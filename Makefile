@@ -1,5 +1,7 @@
 # Every target does its own set-up in $(VENV). It needs Python 3.11, and for the tests a C compiler.
 PYTHON ?= python3.11
+# Only pictologics, a peer in the benchmarks, needs this one.
+PYTHON_312 ?= python3.12
 VENV ?= .venv
 
 BIN := $(VENV)/bin
@@ -7,8 +9,10 @@ INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check -c c
 RUN_READY := $(VENV)/.ready-to-run
 TEST_READY := $(VENV)/.ready-to-test
 FLARE_READY := build/flare/.ready
+FLASH_READY := build/flash-radiomics/.ready
+PICTOLOGICS_READY := build/pictologics/.ready
 
-.PHONY: demo test test-slow lint benchmarks accuracy bundle check-deploy
+.PHONY: demo test test-slow lint benchmarks extraction-peers accuracy bundle check-deploy
 .NOTPARALLEL:
 
 demo: $(RUN_READY)
@@ -27,10 +31,12 @@ lint: $(TEST_READY)
 	$(BIN)/lint-imports
 
 # A missed target fails the run, once the other scripts have had their turn.
-benchmarks: $(TEST_READY) $(FLARE_READY)
+benchmarks: $(TEST_READY) $(FLARE_READY) extraction-peers
 	@failed=0; for script in $(wildcard benchmarks/*.py); do \
 		echo "$$script"; $(BIN)/python $$script || failed=1; \
 	done; exit $$failed
+
+extraction-peers: $(FLASH_READY) $(PICTOLOGICS_READY)
 
 bundle:
 	PYTHON=$(PYTHON) deploy/bundle/build.sh
@@ -39,15 +45,29 @@ bundle:
 check-deploy: $(RUN_READY)
 	deploy/check.sh $(VENV)
 
-# A peer in the benchmarks. It stays out of $(VENV), so that nothing else can start it.
 accuracy: $(RUN_READY)
 	$(BIN)/python benchmarks/accuracy/lidc_networks.py
 	$(BIN)/python benchmarks/accuracy/private_tables.py
 
+# A peer in the benchmarks. It stays out of $(VENV), so that nothing else can start it.
 $(FLARE_READY):
 	$(PYTHON) -m venv $(@D)
 	$(@D)/bin/python -m pip install --quiet --disable-pip-version-check nvflare==2.9.0 numpy
 	touch $@
+
+# flash-radiomics declares none of its dependencies.
+$(FLASH_READY):
+	$(PYTHON) -m venv $(@D)
+	$(@D)/bin/python -m pip install --quiet --disable-pip-version-check flash-radiomics==1.0.0 \
+		numpy h5py SimpleITK pykwalify PyWavelets scipy scikit-image scikit-learn trimesh
+	touch $@
+
+# Its first import compiles for minutes. Without Python 3.12 the benchmark runs without it.
+$(PICTOLOGICS_READY):
+	@if $(PYTHON_312) -m venv $(@D); then \
+		$(@D)/bin/python -m pip install --quiet --disable-pip-version-check pictologics==0.9.0 \
+		&& $(@D)/bin/python -c 'import pictologics' && touch $@; \
+	else echo "pictologics is left out: set PYTHON_312 to a Python 3.12."; fi
 
 $(RUN_READY): pyproject.toml constraints.txt
 	@echo "Setting up $(VENV). The first time takes a few minutes."

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from fedmarker.features.radiomics.jit import kernel
+from fedmarker.features.radiomics.jit import kernel, simd_kernel
 
 
 @kernel
@@ -15,25 +15,16 @@ def first_order_features(
     n = len(ordered)
     low, high = ordered[0], ordered[-1]
     p10, p90 = _quantile(ordered, 0.1), _quantile(ordered, 0.9)
-    total = energy = central_total = central_count = 0.0
-    for value in ordered:
-        total += value
-        energy += (value + energy_shift) * (value + energy_shift)
-        if p10 <= value <= p90:
-            central_total += value
-            central_count += 1
-    mean = total / n if low < high else low
-    central_mean = central_total / central_count
-
-    deviation = central_deviation = m2 = m3 = m4 = 0.0
-    for value in ordered:
-        d = value - mean
-        deviation += abs(d)
-        m2 += d * d
-        m3 += d * d * d
-        m4 += d * d * d * d
-        if p10 <= value <= p90:
-            central_deviation += abs(value - central_mean)
+    first, stop = 0, n
+    while first < n and ordered[first] < p10:
+        first += 1
+    while stop > first and ordered[stop - 1] > p90:
+        stop -= 1
+    central = ordered[first:stop]
+    mean = _sums(ordered, 0.0)[0] / n if low < high else low
+    energy = _sums(ordered, -energy_shift)[2]
+    _, deviation, m2, m3, m4 = _sums(ordered, mean)
+    central_deviation = _sums(central, _sums(central, 0.0)[0] / len(central))[1]
     variance = m2 / n
 
     entropy = uniformity = 0.0
@@ -54,7 +45,7 @@ def first_order_features(
             _quantile(ordered, 0.5),
             low,
             high - low,
-            central_deviation / central_count,  # RobustMeanAbsoluteDeviation
+            central_deviation / len(central),  # RobustMeanAbsoluteDeviation
             math.sqrt(energy / n),
             m3 / n / variance**1.5 if variance else 0.0,  # Skewness
             energy * voxel_mm3,
@@ -62,6 +53,20 @@ def first_order_features(
             variance,
         )
     )
+
+
+@simd_kernel
+def _sums(values: np.ndarray, centre: float) -> tuple[float, float, float, float, float]:
+    """Of the deviations, their magnitudes, and their second, third and fourth powers."""
+    signed = absolute = second = third = fourth = 0.0
+    for i in range(len(values)):
+        d = values[i] - centre
+        signed += d
+        absolute += abs(d)
+        second += d * d
+        third += d * d * d
+        fourth += d * d * d * d
+    return signed, absolute, second, third, fourth
 
 
 @kernel
