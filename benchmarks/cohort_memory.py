@@ -15,6 +15,8 @@ from pathlib import Path
 import nibabel
 import numpy as np
 
+from fedmarker.features.radiomic import Radiomics
+from fedmarker.features.sources import Part
 from fedmarker.features.warm_up import warm_up
 from fedmarker.tables.export import write_csv
 from fedmarker.tables.source import TableSource
@@ -45,8 +47,9 @@ def write_patients(folder):
 
 def prepare(path):
     table, cache = TableSource(path=path).read(), path.with_suffix(".cache")
-    patients = prepare_patients("site", table, ["wavelet"], cache=cache, device="cpu")
-    assert len({features.tobytes() for features in patients.extracted["wavelet"]}) == len(table)
+    part = Part(Radiomics(set="wavelet"))
+    patients = prepare_patients("site", table, [part], cache=cache, device="cpu")
+    assert len({features.tobytes() for features in patients.extracted[part]}) == len(table)
     # getrusage would count the peak of the process that started this one.
     print(re.search(r"VmHWM:\s*(\d+) kB", Path("/proc/self/status").read_text())[1])
 

@@ -2,42 +2,57 @@
 
 import os
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 from numpy.typing import NDArray
 
 from fedmarker.errors import CaseError
 from fedmarker.features.cache import forget_removed
 from fedmarker.features.cohort import extract_cohort, in_parallel
-from fedmarker.features.sources import Source
+from fedmarker.features.sources import Part
 from fedmarker.imaging.case import CaseFiles
 from fedmarker.study.patients import Patients
 from fedmarker.tables.rows import name_key
 from fedmarker.tables.table import PatientTable
 
+Listed = tuple[dict[str, CaseFiles], dict[str, CaseError]]
+"""By patient: their files, or why they have none."""
+
 
 def prepare_patients(
-    site: str, table: PatientTable, sources: Sequence[Source], *, cache: Path, device: str
+    site: str, table: PatientTable, parts: Sequence[Part], *, cache: Path, device: str
 ) -> Patients:
     """A patient whom one model cannot use is left out of all, so that models stay comparable."""
-    ids = table.ids
-    cases, excluded = listed_cases(table) if sources else ({}, {})
-    if sources:
-        forget_removed(cache, f"{table.path.absolute()}:{site}", _digests(table))
-    found: dict[Source, dict[str, NDArray[Any]]] = {source: {} for source in sources}
-    for source in sources:
-        description = f"Scans at {site}"
-        results = extract_cohort(list(cases.values()), source, cache=cache, description=description)
-        for patient, result in zip(cases, results, strict=True):
-            if isinstance(result, CaseError):
-                excluded.setdefault(patient, result)
-            else:
-                found[source][patient] = result
+    listed = cases_by_phase(table, parts)
+    if parts:
+        forget_removed(cache, f"{table.path.absolute()}:{site}", _digests(table, listed))
+    excluded: dict[str, CaseError] = {}
+    found: dict[Part, dict[str, NDArray[Any]]] = {part: {} for part in parts}
+    for part in parts:
+        cases, faults = listed.get(part.phase, ({}, {}))
+        files, description = list(cases.values()), f"Scans at {site}"
+        results = extract_cohort(
+            files, part.extractor, cache=cache, description=description, device=device
+        )
+        for patient, result in (faults | dict(zip(cases, results, strict=True))).items():
+            if not isinstance(result, CaseError):
+                found[part][patient] = result
+            elif part.needed:
+                phase = f"In image_{part.phase}: " if part.phase else ""
+                excluded.setdefault(patient, CaseError(result.code, phase + result.message))
+    ids, lacking = table.ids, np.empty(0)
     rows = [row for row, patient in enumerate(ids) if patient not in excluded]
-    extracted = {source: [arrays[ids[row]] for row in rows] for source, arrays in found.items()}
+    extracted = {part: [own.get(ids[row], lacking) for row in rows] for part, own in found.items()}
     return Patients(site, table.take(rows) if excluded else table, extracted, excluded, device)
+
+
+def cases_by_phase(table: PatientTable, parts: Sequence[Part]) -> dict[str | None, Listed]:
+    """A table need not have a column that no needed part reads."""
+    wanted = (p.phase for p in parts if p.needed or (p.phase and table.find(f"image_{p.phase}")))
+    return {phase: listed_cases(table, phase) for phase in dict.fromkeys(wanted)}
 
 
 def phases(table: PatientTable) -> list[str]:
@@ -52,13 +67,17 @@ def phases(table: PatientTable) -> list[str]:
     return [key.removeprefix("image_") for key in keys if holds_files(key)]
 
 
-def listed_cases(
-    table: PatientTable, phase: str | None = None
-) -> tuple[dict[str, CaseFiles], dict[str, CaseError]]:
-    """A phase has its own image column, and may have its own for the mask and ROI."""
+def listed_cases(table: PatientTable, phase: str | None = None) -> Listed:
+    """A phase has its own image column, and may have its own for the mask and ROI.
+
+    A repeat scan must have its own mask, since the patient has moved.
+    """
+    own = ("image", "mask") if phase and phase.endswith("retest") else ("image",)
 
     def column(name: str) -> str:
-        return f"{name}_{phase}" if phase and table.find(f"{name}_{phase}") else name
+        return (
+            f"{name}_{phase}" if phase and (name in own or table.find(f"{name}_{phase}")) else name
+        )
 
     rois = table.texts(column("roi")) if table.find(column("roi")) else [None] * len(table)
     cases, excluded = {}, {}
@@ -72,9 +91,13 @@ def listed_cases(
     return cases, excluded
 
 
-def _digests(table: PatientTable) -> dict[str, str | None]:
-    """By patient. None where the files cannot be read just now."""
-    cases = listed_cases(table)[0]
-    digests = in_parallel(CaseFiles.digest, list(cases.values()), "Looking for changes")
-    found = zip(cases, digests, strict=True)
-    return {patient: digest if isinstance(digest, str) else None for patient, digest in found}
+def _digests(table: PatientTable, listed: Mapping[str | None, Listed]) -> dict[str, str | None]:
+    """Of each patient's scan in each phase. None where it is not read, or cannot be just now."""
+    digests: dict[str, str | None] = {}
+    for phase in {None, *listed, *phases(table)}:
+        cases = listed[phase][0] if phase in listed else {}
+        results = in_parallel(CaseFiles.digest, list(cases.values()), "Looking for changes")
+        found = {p: d for p, d in zip(cases, results, strict=True) if isinstance(d, str)}
+        for patient in cases if phase in listed else table.ids:
+            digests[f"{patient}\n{phase}" if phase else patient] = found.get(patient)
+    return digests

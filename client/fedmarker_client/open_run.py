@@ -30,7 +30,7 @@ class OpenRun:
 
         cache = home.path / settings.cache
         patients = prepare_patients(
-            settings.name, table, plan.sources(), cache=cache, device=settings.device
+            settings.name, table, plan.parts(settings.name), cache=cache, device=settings.device
         )
         for patient, error in patients.excluded.items():
             home.note(error.code, f"Patient {patient} is excluded: {error}")

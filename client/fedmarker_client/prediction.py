@@ -42,13 +42,13 @@ def score_tables(
         if not sources:
             raise FedmarkerError(f"{data} has no site {site!r}. Correct --site, or leave it out.")
     layout = model.predictors[0].view.layout
-    images = [layout.source] if layout.source else []
+    parts = layout.source.parts() if layout.source else []
     optional = set(layout.table_columns()) - model.needed_columns()
     scored: Scored = []
     for name, source in sources.items():
         table = source.read()
         patients = prepare_patients(
-            name or site or UNKNOWN_SITE, table, images, cache=cache, device="auto"
+            name or site or UNKNOWN_SITE, table, parts, cache=cache, device="auto"
         )
         for patient, error in patients.excluded.items():
             note(f"Patient {patient} has no score: {error}")
@@ -64,16 +64,21 @@ def score_case(
 ) -> list[float]:
     """One patient's score for each outcome, from their scan alone."""
     layout, needed = model.predictors[0].view.layout, model.needed_columns()
-    if needed or not layout.source:
+    parts = layout.source.parts() if layout.source else []
+    needed |= {f"image_{part.phase}" for part in parts if part.phase}
+    if needed or not parts:
         raise FedmarkerError(
             f"This model also needs the columns {', '.join(sorted(needed))}. "
             "Put the patient in a table and give it as --data."
         )
-    (features,) = extract_cohort([files], layout.source, cache=cache, description="Scan")
-    if isinstance(features, CaseError):
-        raise features
+    extracted = {}
+    for part in parts:
+        (features,) = extract_cohort([files], part.extractor, cache=cache, description="Scan")
+        if isinstance(features, CaseError):
+            raise features
+        extracted[part] = [features]
     unused = [np.zeros(1) for column in layout.columns() if column.role != "image"]
-    frame = image_frame(layout.source, [features], np.array([site or UNKNOWN_SITE]), "auto", unused)
+    frame = image_frame(layout.source, extracted, np.array([site or UNKNOWN_SITE]), "auto", unused)
     scores: list[float] = _score(model, frame, homes)[0].tolist()
     return scores
 

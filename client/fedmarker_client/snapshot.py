@@ -10,7 +10,7 @@ from fedmarker.study.columns import used_columns
 from fedmarker.study.plan import Plan
 from fedmarker.tables.rows import name_key
 from fedmarker.tables.table import PatientTable
-from fedmarker_client.cohort import listed_cases
+from fedmarker_client.cohort import cases_by_phase
 
 
 class Snapshot(Message):
@@ -23,12 +23,14 @@ class Snapshot(Message):
     def of(cls, plan: Plan, table: PatientTable) -> "Snapshot":
         names = sorted(set(map(name_key, used_columns(plan, table.columns))))
         columns = [table.cells(name) for name in names]
-        cases = listed_cases(table)[0] if plan.sources() else {}
+        listed = cases_by_phase(table, plan.parts())
+        scans = [cases for cases, _ in listed.values()] or [{}]
         records = {
-            _hash(patient): _hash([cells, _content(cases.get(patient))])
+            _hash(patient): _hash([cells, *(_content(cases.get(patient)) for cases in scans)])
             for patient, *cells in zip(table.ids, *columns, strict=True)
         }
-        return cls(reads=_hash([names, bool(cases)]), patients=dict(sorted(records.items())))
+        reads = _hash([names, any(scans), *filter(None, listed)])
+        return cls(reads=reads, patients=dict(sorted(records.items())))
 
     def distance(self, other: "Snapshot") -> int:
         """Patients added or removed, and if the same data are read, those in whom they changed."""

@@ -41,6 +41,14 @@ def optional(default: Any = None, **constraints: Any) -> Any:
     return Field(default, exclude_if=lambda value: value == default, **constraints)
 
 
+def switch(value: Any) -> Any:
+    """`true` stands for the defaults, and `false` for none."""
+    word = str(value).lower()
+    return (
+        {} if word in ("true", "yes", "on") else None if word in ("false", "no", "off") else value
+    )
+
+
 class Options(BaseModel):
     model_config = ConfigDict(
         frozen=True,

@@ -10,6 +10,8 @@ from typer.testing import CliRunner
 
 from fedmarker.cli import build_app
 from fedmarker.errors import FedmarkerError
+from fedmarker.features.radiomic import Radiomics
+from fedmarker.features.sources import Part
 from fedmarker.tables.export import write_csv
 from fedmarker_client.check import preview
 from fedmarker_client.check.samples import phantom
@@ -59,7 +61,11 @@ def test_it_excludes_whom_a_study_excludes_and_says_why(site):
     result, page = check(site, rows)
     assert result.exit_code == 0
     study = prepare_patients(
-        "", SiteHome(site).table().read(), ["original"], cache=site / "other", device="cpu"
+        "",
+        SiteHome(site).table().read(),
+        [Part(Radiomics(set="original"))],
+        cache=site / "other",
+        device="cpu",
     )
     assert [row[0] for row in table_rows(page) if "Excluded" in row] == [r[0] for r in rows[1:]]
     assert study.table.ids == ("good",)

@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 import torch
 
+from fedmarker.features.radiomics import engine
 from fedmarker_client.check import machine
 from fedmarker_client.check.samples import References, phantom
 from tests.features.oracle import disagreements, pyradiomics
@@ -38,7 +39,7 @@ def test_each_decoder_is_judged_alone(monkeypatch, syntax):
 
 
 def test_a_feature_that_is_slightly_wrong_is_named(monkeypatch):
-    extract = machine.load_extractor("wavelet")
+    extract = engine.extract_features
     error = np.where(np.arange(851) == 10, 1.0001, 1)
-    monkeypatch.setattr(machine, "load_extractor", lambda _: lambda case: extract(case) * error)
+    monkeypatch.setattr(engine, "extract_features", lambda *given: extract(*given) * error)
     assert "1 of 851 values differ: original_shape_Sphericity" in failures()["Phantom features"]

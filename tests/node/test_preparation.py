@@ -7,13 +7,14 @@ from pathlib import Path
 import pytest
 import SimpleITK as sitk  # noqa: N813
 
+from fedmarker.features.sources import Part
 from fedmarker.imaging import reading
 from fedmarker.imaging.crop import Crop
 from fedmarker.tables.source import TableSource
 from fedmarker_client.cohort import prepare_patients
 from tests.networks.scans import scan_cohort
 
-SOURCES = [Crop(size=16), Crop(size=8)]
+SOURCES = [Part(Crop(size=16)), Part(Crop(size=8))]
 
 KILLED_AFTER_FIVE = """
 import os, signal, sys

@@ -4,11 +4,11 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
 from fedmarker.errors import CaseError, LocalError
-from fedmarker.features.cohort import extract_cohort, in_parallel
-from fedmarker.features.sets import FeatureSet
+from fedmarker.features.cohort import in_parallel
+from fedmarker.features.radiomic import Radiomics
+from fedmarker.features.sources import Part
 from fedmarker.imaging.case import CaseFiles
 from fedmarker.tables.rows import name_key
 from fedmarker.tables.table import PatientTable
@@ -16,7 +16,7 @@ from fedmarker_client.check.columns import Column, check_columns
 from fedmarker_client.check.preview import Preview, preview_case
 from fedmarker_client.cohort import listed_cases, phases, prepare_patients
 
-_FEATURES: FeatureSet = "wavelet"
+_FEATURES = Radiomics(set="wavelet")
 """It contains `original`. The filters of `all` can still refuse a case that has these."""
 _NOT_FINITE = (
     "The scan has NaN or infinite voxels away from the ROI. Radiomics can use it, but a network "
@@ -56,34 +56,24 @@ class Cohort:
 
 
 def check_cohort(site: str, table: PatientTable, *, cache: Path) -> Cohort:
-    """A study reads `image`, so that decides who is included. Without it, every phase does."""
+    """Most studies read `image`, so that decides who is included. Without it, all phases do."""
     cohort = Cohort(site, table.path, len(table), *check_columns(table))
     has_image = "image" in map(name_key, table.columns)
     for phase in [None] * has_image + [*dict.fromkeys(phases(table))]:
         column = f"image_{phase}" if phase else "image"
         try:
-            cases, faults = listed_cases(table, phase)
+            cases = listed_cases(table, phase)[0]
         except LocalError as error:
             cohort.problems.append(Problem(None, column, error.code, error.message, not phase))
             continue
-        if phase:
-            # The purge knows only a study's scans, so nothing of another phase may stay behind.
-            with TemporaryDirectory() as scratch:
-                faults |= _failures(cases, Path(scratch), column)
-                results = _previews(cases, faults, Path(scratch), column)
-        else:
-            prepared = prepare_patients(site, table, [_FEATURES], cache=cache, device="cpu")
-            results = _previews(cases, prepared.excluded, cache, column)
+        prepared = prepare_patients(
+            site, table, [Part(_FEATURES, phase)], cache=cache, device="cpu"
+        )
+        results = _previews(cases, prepared.excluded, cache, column)
         ordered = {patient: results[patient] for patient in table.ids}
         _record(cohort, column, ordered, decides=not (phase and has_image))
     cohort.problems.sort(key=lambda problem: not problem.excludes)
     return cohort
-
-
-def _failures(cases: Mapping[str, CaseFiles], cache: Path, column: str) -> dict[str, CaseError]:
-    files = list(cases.values())
-    results = extract_cohort(files, _FEATURES, cache=cache, description=f"Scans in {column}")
-    return {p: r for p, r in zip(cases, results, strict=True) if isinstance(r, CaseError)}
 
 
 def _previews(

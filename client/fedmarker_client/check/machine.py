@@ -13,8 +13,8 @@ from pydicom.dataset import Dataset
 from pydicom.encaps import encapsulate
 
 from fedmarker.errors import FedmarkerError, LocalError
+from fedmarker.features.radiomic import Radiomics
 from fedmarker.features.sets import feature_names
-from fedmarker.features.sources import load_extractor
 from fedmarker.imaging.case import CaseFiles
 from fedmarker.imaging.dicom.pixels import read_frames
 from fedmarker.imaging.reading import read_case
@@ -101,7 +101,7 @@ def _extract(folder: Path, expected: list[float]) -> str:
     paths = folder / "image.nii.gz", folder / "mask.nii.gz"
     for volume, path in zip(phantom(), paths, strict=True):
         sitk.WriteImage(volume, path)
-    found = load_extractor("wavelet")(read_case(CaseFiles(*paths)))
+    found = Radiomics(set="wavelet").load("cpu").compute(read_case(CaseFiles(*paths)))
     wrong = np.flatnonzero(~np.isclose(found, expected, rtol=1e-5, atol=1e-7))
     if len(wrong):
         first = wrong[0]

@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 from filelock import FileLock
 
-from fedmarker.features.sources import Source, source_fingerprint
+from fedmarker.features.extractor import Extractor
 from fedmarker.files import write_atomically
 from fedmarker.imaging.case import CaseFiles
 
@@ -19,8 +19,8 @@ _CHECKSUM_BYTES = hashlib.sha256().digest_size
 class FeatureCache:
     """An entry is a SHA-256 checksum, then an .npy file. Processes may share a folder."""
 
-    def __init__(self, folder: Path, source: Source) -> None:
-        self._folder = folder / "cases" / source_fingerprint(source)
+    def __init__(self, folder: Path, extractor: Extractor) -> None:
+        self._folder = folder / "cases" / extractor.fingerprint()
 
     def entry(self, files: CaseFiles) -> Path:
         return self._folder / files.digest()
@@ -45,7 +45,7 @@ class FeatureCache:
 def forget_removed(folder: Path, owner: str, cases: Mapping[str, str | None]) -> None:
     """Delete all that was cached for a table's earlier cases, unless a table still lists them.
 
-    `cases` has each present patient's digest, or None to keep what was cached for them.
+    `cases` has each present scan's digest under a lasting name, or None to keep what was cached.
     """
     owners = folder / "tables"
     record = owners / hashlib.sha256(owner.encode()).hexdigest()

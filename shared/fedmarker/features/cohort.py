@@ -4,25 +4,35 @@ import os
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor, as_completed
 from pathlib import Path
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import numpy as np
 
 from fedmarker.console import progress
 from fedmarker.errors import CaseError
 from fedmarker.features.cache import FeatureCache
-from fedmarker.features.sources import Source, load_extractor
+from fedmarker.features.extractor import Extractor
+from fedmarker.features.radiomic import Radiomics
+from fedmarker.features.sets import FeatureSet
 from fedmarker.imaging.case import CaseFiles
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
+_BATCH = 64
+
 
 def extract_cohort(
-    cases: Sequence[CaseFiles], source: Source, *, cache: Path, description: str
+    cases: Sequence[CaseFiles],
+    source: Extractor | FeatureSet,
+    *,
+    cache: Path,
+    description: str,
+    device: str = "auto",
 ) -> list[np.ndarray | CaseError]:
     """For each case, its features or crops, or the reason that it has none."""
-    store = FeatureCache(cache, source)
+    extractor = Radiomics(set=source) if isinstance(source, str) else source
+    store = FeatureCache(cache, extractor)
     entries = in_parallel(store.entry, cases, description)
     found: dict[int, np.ndarray | CaseError] = {}
     pending: dict[int, Path] = {}
@@ -35,16 +45,24 @@ def extract_cohort(
             pending[index] = entry
 
     if pending:
-        from fedmarker.imaging.reading import read_case
+        extraction = extractor.load(device)
 
-        extract = load_extractor(source)
+        def compute(index: int) -> Any:
+            computed = extraction.compute(extraction.read(cases[index]))
+            if not extraction.finish:
+                store.store(pending[index], computed)
+            return computed
 
-        def compute(index: int) -> np.ndarray:
-            features = extract(read_case(cases[index]))
-            store.store(pending[index], features)
-            return features
-
-        found.update(zip(pending, in_parallel(compute, list(pending), description), strict=True))
+        waiting, size = list(pending), _BATCH if extraction.finish else len(pending)
+        for start in range(0, len(waiting), size):
+            batch = waiting[start : start + size]
+            found.update(zip(batch, in_parallel(compute, batch, description), strict=True))
+            if extraction.finish:
+                usable = [index for index in batch if not isinstance(found[index], CaseError)]
+                arrays = extraction.arrays([found[index] for index in usable])
+                for index, array in zip(usable, arrays, strict=True):
+                    store.store(pending[index], array)
+                    found[index] = array
     return [found[index] for index in range(len(cases))]
 
 

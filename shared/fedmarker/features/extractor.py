@@ -1,5 +1,6 @@
 """One way to turn a case into an array that can be cached. This module loads no engine."""
 
+import math
 from abc import abstractmethod
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -29,6 +30,9 @@ class Extraction:
     finish: Callable[[Sequence[Any]], Sequence[NDArray[Any]]] | None = None
     """Turns what many cases computed into their arrays, as one batch."""
 
+    def arrays(self, computed: Sequence[Any]) -> Sequence[NDArray[Any]]:
+        return self.finish(computed) if self.finish and computed else computed
+
 
 class Extractor(Options):
     @abstractmethod
@@ -41,6 +45,10 @@ class Extractor(Options):
 
     @abstractmethod
     def describe(self) -> str: ...
+
+    def margin_mm(self) -> tuple[float, float]:
+        """How far beyond the ROI it reads: across the axial slices, and within them."""
+        return math.inf, math.inf
 
     @abstractmethod
     def load(self, device: str) -> Extraction:

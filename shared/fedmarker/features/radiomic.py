@@ -38,6 +38,7 @@ if TYPE_CHECKING:
     from fedmarker.imaging.reading import Case
 
 _SOURCE = "`parameters`"
+_COARSEST_MM = 5.0
 
 
 class Radiomics(Extractor):
@@ -48,10 +49,6 @@ class Radiomics(Extractor):
     mode: Mode = optional("3d")
     engine: Engine = optional("native")
 
-    def is_named_set(self) -> bool:
-        """Whether `set` says all: the whole ROI, through the native engine."""
-        return self.set is not None and self.mode == "3d" and self.engine == "native"
-
     def names(self) -> list[str]:
         source = self._source()
         if isinstance(source, Settings):
@@ -60,7 +57,7 @@ class Radiomics(Extractor):
 
     def fingerprint(self) -> str:
         released = fingerprint(self.set or "original")
-        if self.is_named_set():
+        if self.set and (self.mode, self.engine) == ("3d", "native"):
             return released
         return hashlib.sha256((released + self.model_dump_json()).encode()).hexdigest()[:16]
 
@@ -68,6 +65,13 @@ class Radiomics(Extractor):
         where = {"3d": "", "2d": " of the largest slice", "three_slices": " of three slices"}
         by = " by PyRadiomics" if self.engine == "pyradiomics" else ""
         return f"{self.set or 'custom'} radiomics{where[self.mode]}{by}"
+
+    def margin_mm(self) -> tuple[float, float]:
+        source = self._source()
+        if not isinstance(source, Settings) or source.pad is None or source.normalize_scale:
+            return super().margin_mm()
+        reach = (source.pad + 3) * max(step or _COARSEST_MM for step in source.spacing_mm)
+        return reach, reach
 
     def load(self, device: str) -> Extraction:
         from fedmarker.features.modes import in_mode

@@ -15,7 +15,7 @@ from fedmarker.federation.wire import Array
 from fedmarker.methods.view import Column, Deposited, Floats, Frame, Split, Step, View
 from fedmarker.options import Options
 from fedmarker.privacy.settings import Privacy
-from fedmarker.study.results import TrainingCurve
+from fedmarker.study.results import Findings, TrainingCurve
 
 
 class Keep(Step):
@@ -43,6 +43,7 @@ class Fit:
     dropped: dict[str, str] = field(default_factory=dict)
     deposits: dict[str, Step] = field(default_factory=dict)
     curve: TrainingCurve | None = None
+    findings: Findings = field(default_factory=Findings)
 
     @property
     def patients(self) -> int:
@@ -50,6 +51,9 @@ class Fit:
 
     def then(self, step: Step) -> Self:
         return replace(self, view=self.view.with_steps(*self.view.steps, step))
+
+    def found(self, **findings: Any) -> Self:
+        return replace(self, findings=self.findings.model_copy(update=findings))
 
     def standalone(self, view: View) -> View:
         """With each deposited step in full."""

@@ -29,10 +29,10 @@ class PublicRange(Method):
     async def fit(self, fit: Fit) -> Fit:
         source, inputs = fit.view.layout.source, fit.view.layout.inputs
         knees, ranges = np.empty(0), []
-        if isinstance(source, str):
+        if source:
             from fedmarker.methods.reference_lesions import reference_features
 
-            reference = reference_features(source)
+            reference = np.hstack([reference_features(p.extractor) for p in source.feature_parts()])
             knees = np.maximum(np.quantile(np.abs(reference), 0.1, axis=0), _LEAST)
             for feature in np.arcsinh(reference / knees).T:
                 ranges.append((feature.mean(), _REFERENCE_SDS * max(feature.std(), _LEAST)))

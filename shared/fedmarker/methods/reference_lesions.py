@@ -1,4 +1,4 @@
-"""A public scale for radiomics features, from synthetic lesions and no patient."""
+"""A public scale for CT features, from synthetic lesions and no patient."""
 
 from functools import cache
 
@@ -6,8 +6,7 @@ import numpy as np
 import SimpleITK as sitk  # noqa: N813
 from scipy.ndimage import gaussian_filter
 
-from fedmarker.features.radiomics.engine import extract_features
-from fedmarker.features.sets import FeatureSet
+from fedmarker.features.extractor import Extractor
 from fedmarker.imaging.masks import bounding_box
 from fedmarker.imaging.reading import Case
 from fedmarker.methods.view import Floats
@@ -16,10 +15,11 @@ _LESIONS = 64
 
 
 @cache
-def reference_features(feature_set: FeatureSet) -> Floats:
+def reference_features(extractor: Extractor) -> Floats:
     """Lesions x features, the same on every call."""
-    rng = np.random.default_rng(0)
-    return np.array([extract_features(_lesion(rng), feature_set) for _ in range(_LESIONS)])
+    rng, extraction = np.random.default_rng(0), extractor.load("cpu")
+    computed = [extraction.compute(_lesion(rng)) for _ in range(_LESIONS)]
+    return np.array(extraction.arrays(computed), np.float64)
 
 
 def _lesion(rng: np.random.Generator) -> Case:

@@ -13,7 +13,6 @@ import numpy as np
 from numpy.typing import NDArray
 from pydantic import Field
 
-from fedmarker.features.sets import feature_names
 from fedmarker.features.sources import Source
 from fedmarker.federation.task import SumTask
 from fedmarker.federation.wire import Message, Variant, one_of
@@ -52,7 +51,7 @@ class Layout(Message):
     """The column that splits a site into scanners."""
 
     def columns(self) -> tuple[Column, ...]:
-        image = feature_names(self.source) if isinstance(self.source, str) else []
+        image = self.source.names if self.source else ()
         covariates = [*self.covariates.numbers, *self.covariates.level_names()]
         return (
             *(Column(name, "image") for name in image),

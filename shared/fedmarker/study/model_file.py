@@ -7,7 +7,6 @@ from pydantic import BaseModel
 
 import fedmarker.study.plan  # noqa: F401  (defines the kinds of step that a file can hold)
 from fedmarker.errors import FedmarkerError
-from fedmarker.features.sources import source_fingerprint
 from fedmarker.federation.wire import MalformedError, Message, decode
 from fedmarker.methods.adaptation import split_at_combat
 from fedmarker.methods.view import View
@@ -49,7 +48,7 @@ class ModelFile(Message):
     format: int = FORMAT
     card: ModelCard
     feature_settings: str | None
-    """The fingerprint of the radiomics or crop settings that the model was trained with."""
+    """The fingerprint of the feature or crop settings that the model was trained with."""
     predictors: tuple[Predictor, ...]
     """The primary outcome's first."""
 
@@ -80,9 +79,10 @@ class ModelFile(Message):
                 f"Give a {SUFFIX} file from a run's models folder."
             ) from error
         source = model.predictors[0].view.layout.source
-        if source and model.feature_settings != source_fingerprint(source):
+        if source and model.feature_settings != source.fingerprint():
             raise FedmarkerError(
-                f"{path} was trained on features that this version computes differently. "
-                f"Use fedmarker {model.card.version}, or train the model again."
+                f"{path} was trained on features that are computed differently here. Use "
+                f"fedmarker {model.card.version} and the same pretrained weights, if it has any, "
+                "or train the model again."
             )
         return model

@@ -8,33 +8,43 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fedmarker.errors import CaseError
-from fedmarker.features.sets import feature_names
-from fedmarker.features.sources import Source
-from fedmarker.imaging.crop import Crop
+from fedmarker.features.extractor import Extractor
+from fedmarker.features.sources import Part, Source
 from fedmarker.methods.view import Crops, Floats, Frame, Layout, TableColumns
 from fedmarker.privacy.levels import level_of
 from fedmarker.tables.table import PatientTable
 
+Extracted = Mapping[Part, Sequence[NDArray[Any]]]
+"""Each patient's features or crops. They are empty where one lacks a part that is not needed."""
+
 
 def image_frame(
     source: Source | None,
-    extracted: Sequence[NDArray[Any]],
+    extracted: Extracted,
     batches: NDArray[np.str_],
     device: str,
     columns: Sequence[Floats] = (),
 ) -> Frame:
-    width = len(feature_names(source)) if isinstance(source, str) else 0
-    features = np.reshape(extracted if width else [], (len(batches), width))
-    crops = Crops(extracted, device) if isinstance(source, Crop) else None
-    return Frame.unlabelled(np.column_stack([features, *columns]), batches, crops)
+    parts = source.feature_parts() if source else []
+    features = [stacked(part.extractor, extracted[part]) for part in parts]
+    crops = Crops(extracted[Part(source.crop)], device) if source and source.crop else None
+    values = np.column_stack([np.empty((len(batches), 0)), *features, *columns])
+    return Frame.unlabelled(values, batches, crops)
+
+
+def stacked(extractor: Extractor, arrays: Sequence[NDArray[Any]]) -> Floats:
+    """A row for each patient, of NaN where their array is empty."""
+    rows = np.full((len(arrays), len(extractor.names())), np.nan)
+    for row, array in zip(rows, arrays, strict=True):
+        row[: len(array)] = array
+    return rows
 
 
 @dataclass(frozen=True)
 class Patients:
     site: str
     table: PatientTable
-    extracted: Mapping[Source, Sequence[NDArray[Any]]]
-    """Features or crops, for each row of `table`."""
+    extracted: Extracted
     excluded: Mapping[str, CaseError]
     """By patient id. They are not in `table`."""
     device: str
@@ -51,8 +61,8 @@ class Patients:
     def frame(self, layout: Layout, unused: Container[str] = ()) -> Frame:
         """Unlabelled, and with nobody to train on. Columns in `unused` are not read."""
         columns = [*self._columns(layout.inputs, unused), *self._columns(layout.covariates, unused)]
-        image = self.extracted[layout.source] if layout.source else []
-        return image_frame(layout.source, image, self.batches(layout.batch), self.device, columns)
+        batches = self.batches(layout.batch)
+        return image_frame(layout.source, self.extracted, batches, self.device, columns)
 
     def _columns(self, columns: TableColumns, unused: Container[str]) -> list[Floats]:
         blank = np.zeros(len(self.table))

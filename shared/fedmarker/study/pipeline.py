@@ -5,7 +5,6 @@ from dataclasses import dataclass
 
 from fedmarker import __version__
 from fedmarker.evaluation.performance import Evaluate, summarize
-from fedmarker.features.sources import source_fingerprint
 from fedmarker.federation.lockstep import Federation, drive, together
 from fedmarker.federation.rounds import Rounds
 from fedmarker.methods.logistic import Probability
@@ -94,6 +93,7 @@ async def _validate(plan: Plan, trained: Trained) -> OutcomeResults:
     last = predictor.view.steps[-1]
     weights = last.weights[1:].tolist() if isinstance(last, Probability) else []
     return OutcomeResults(
+        **dict(trained.findings),
         features=list(predictor.features),
         coefficients=dict(zip(predictor.features, weights, strict=False)),
         dropped=predictor.dropped,
@@ -131,6 +131,6 @@ def _model_file(
     )
     return ModelFile(
         card=card,
-        feature_settings=source_fingerprint(source) if source else None,
+        feature_settings=source.fingerprint() if source else None,
         predictors=tuple(each.predictor for each in trained),
     )

@@ -14,7 +14,7 @@ from pydantic import (
     model_validator,
 )
 
-from fedmarker.features.sources import Source
+from fedmarker.features.sources import Part
 from fedmarker.methods.combat import Combat
 from fedmarker.options import Options
 from fedmarker.privacy.levels import MAX_LEVELS
@@ -182,9 +182,10 @@ class Plan(Options):
         survival = (self.survival.time, self.survival.event) if self.survival else ()
         return set(map(name_key, (*(outcome.column for outcome in self.outcomes), *survival)))
 
-    def sources(self) -> list[Source]:
-        """What is computed from each patient's scan."""
-        return list(dict.fromkeys(filter(None, (model.source for model in self.models.values()))))
+    def parts(self, site: str | None = None) -> list[Part]:
+        """What is computed from each patient's scans: at this site, or at any."""
+        parts = dict.fromkeys(part for model in self.models.values() for part in model.parts())
+        return [part for part in parts if part.needed or site not in self.sites.validate_]
 
     def networks(self) -> dict[str, NetworkModel]:
         return {name: m for name, m in self.models.items() if isinstance(m, NetworkModel)}

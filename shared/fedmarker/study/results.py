@@ -38,7 +38,14 @@ class TrainingCurve(BaseModel):
     validation_loss: list[float] = []
 
 
-class OutcomeResults(BaseModel):
+class Findings(BaseModel):
+    """What the final fit's steps found on the way."""
+
+    icc: dict[str, dict[str, float | None]] = {}
+    """By perturbation, or `retest`, and then by feature."""
+
+
+class OutcomeResults(Findings):
     features: list[str]
     coefficients: dict[str, float]
     """Log odds per training SD of each feature."""

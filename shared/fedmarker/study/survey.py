@@ -7,7 +7,6 @@ import numpy as np
 
 from fedmarker import __version__
 from fedmarker.errors import FedmarkerError, LocalError
-from fedmarker.features.sources import source_fingerprint
 from fedmarker.federation.task import Answer, SiteTask
 from fedmarker.federation.wire import Message
 from fedmarker.methods.view import Layout, TableColumns
@@ -37,7 +36,8 @@ class Description(Answer):
 
 def software(plan: Plan) -> str:
     """What must be the same at every site."""
-    return " ".join([__version__, *map(source_fingerprint, plan.sources())])
+    settings = dict.fromkeys(part.extractor.fingerprint() for part in plan.parts())
+    return " ".join([__version__, *settings])
 
 
 class Describe(SiteTask[Description]):

@@ -1,10 +1,12 @@
 """A model of one row of numbers per patient."""
 
+from functools import cached_property
 from typing import Annotated, Any, Self
 
 from pydantic import Field, model_validator
 
-from fedmarker.features.sets import FeatureSet
+from fedmarker.features.radiomic import Radiomics
+from fedmarker.features.sources import Part, ScanFeatures, Source
 from fedmarker.methods.catalog import CLASSIFIERS, SELECTORS
 from fedmarker.methods.impute import Impute
 from fedmarker.methods.logistic import Logistic
@@ -12,26 +14,39 @@ from fedmarker.methods.method import Method
 from fedmarker.methods.noised import NoisedSum
 from fedmarker.methods.noised_scaling import NoisedScaling
 from fedmarker.methods.public_range import PublicRange
+from fedmarker.methods.robustness import Robustness
 from fedmarker.methods.scale import ZScore
-from fedmarker.options import Options, named
+from fedmarker.options import named, optional, switch
 from fedmarker.privacy.settings import Mechanism
 from fedmarker.study.model import Model
 
+_SCANS = ("radiomics", "pretrained", "ultrasound")
 
-class Inputs(Options):
-    radiomics: FeatureSet | None = None
+
+class Inputs(ScanFeatures):
+    radiomics: Radiomics | None = None
     columns: tuple[str, ...] = Field((), max_length=20_000)
     """Names, in which `*` stands for any text."""
 
+    @cached_property
+    def source(self) -> Source | None:
+        source = Source(**{key: getattr(self, key) for key in ScanFeatures.model_fields})
+        return source if source.parts() else None
+
+    def describe(self) -> str:
+        return ", ".join([*([self.source.describe()] if self.source else []), *self.columns])
+
     @model_validator(mode="after")
     def _check(self) -> Self:
-        if not self.radiomics and not self.columns:
-            raise ValueError("give `radiomics`, `columns` or both")
+        if not self.source and (self.phases or not self.columns):
+            kinds = ", ".join(f"`{kind}`" for kind in (*_SCANS, *["columns"] * (not self.phases)))
+            raise ValueError(f"give at least one of {kinds}")
         return self
 
 
 class TableModel(Model):
     inputs: Inputs
+    robustness: Robustness | None = optional()
     select: tuple[Annotated[Method, named("selector", SELECTORS)], ...] = Field((), max_length=10)
     classifier: Annotated[Method, named("classifier", CLASSIFIERS)] = Logistic()
 
@@ -40,28 +55,32 @@ class TableModel(Model):
             private = (step.private(self.privacy) for step in (*self.select, self.classifier))
             scaling = NoisedScaling(combat=self.harmonize is not None)
             return [PublicRange(), scaling, *filter(None, private)]
-        harmonize = [self.harmonize] if self.harmonize else []
-        return [Impute(), *harmonize, ZScore(), *self.select, self.classifier]
+        preparation = filter(None, (self.robustness, self.harmonize))
+        return [Impute(), *preparation, ZScore(), *self.select, self.classifier]
 
     def mechanisms(self, noise: float) -> list[Mechanism]:
         tasks = self.allowance()
         return [task.mechanism(self, noise) for task in tasks if issubclass(task, NoisedSum)]
 
     @property
-    def source(self) -> FeatureSet | None:
-        return self.inputs.radiomics
+    def source(self) -> Source | None:
+        return self.inputs.source
+
+    def parts(self) -> list[Part]:
+        repeats = self.robustness.parts(self.source) if self.robustness and self.source else []
+        return [*super().parts(), *repeats]
 
     def input_columns(self) -> tuple[str, ...]:
         return self.inputs.columns
 
     def describe_inputs(self) -> str:
-        image = [f"{self.inputs.radiomics} radiomics"] if self.inputs.radiomics else []
-        return ", ".join([*image, *self.inputs.columns])
+        return self.inputs.describe()
 
     @classmethod
     def expand(cls, written: dict[str, Any]) -> dict[str, Any]:
         inputs = written.get("inputs")
-        default = "combat" if isinstance(inputs, dict) and inputs.get("radiomics") else None
+        default = "combat" if isinstance(inputs, dict) and any(map(inputs.get, _SCANS)) else None
+        written["robustness"] = switch(written.get("robustness"))
         select = written.get("select") or ()
         listed = [select] if isinstance(select, str | dict) else select
         if isinstance(privacy := written.get("privacy"), dict):
@@ -70,6 +89,8 @@ class TableModel(Model):
 
     @model_validator(mode="after")
     def _check(self) -> Self:
+        if self.robustness:
+            self.robustness.check(self.source)
         if not self.privacy:
             if isinstance(self.classifier, Logistic) and self.classifier.max_iter:
                 raise ValueError("without `privacy`, `logistic` runs to the end; drop `max_iter`")
@@ -78,6 +99,8 @@ class TableModel(Model):
         steps = (*self.select, self.classifier)
         exact = [f"`{names[type(step)]}`" for step in steps if not step.private(self.privacy)]
         exact += [f"ComBat's `{name}`" for name, value in self.harmonize or () if value]
+        exact += ["`robustness`"] * bool(self.robustness)
+        exact += ["`ultrasound`"] * bool(self.inputs.ultrasound)
         if exact:
             raise ValueError(f"{', '.join(exact)} cannot be made private; drop that, or `privacy`")
         return self
