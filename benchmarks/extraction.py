@@ -145,7 +145,7 @@ def main():
     with tempfile.TemporaryDirectory() as folder, threadpool_limits(1):
         lung = CaseFiles(phantom / "image/phantom.nii.gz", phantom / "mask/mask.nii.gz")
         cases = [
-            ("small nodule", nodule("LIDC-IDRI-0055_R_2"), 8),
+            ("small nodule", nodule("LIDC-IDRI-0055_R_2"), 15),
             ("nodule", nodule("LIDC-IDRI-0074_R_1"), 15),
             ("sarcoma", sarcoma("STS_002"), 15),
             ("lung tumour", lung, 15),

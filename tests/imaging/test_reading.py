@@ -187,3 +187,13 @@ def test_the_light_modules_load_no_imaging_library():
         "assert not {'numba', 'SimpleITK', 'numpy'} & set(sys.modules)"
     )
     assert subprocess.run([sys.executable, "-c", script]).returncode == 0
+
+
+def test_the_image_is_made_once_and_may_be_replaced(tmp_path):
+    voxels = scan_voxels()
+    voxels[:2] = 0
+    case = read_case(write_case(tmp_path, voxels))
+    assert np.array_equal(case.voxels.array, voxels)
+    assert case.image is case.image and case.image.GetOrigin() == case.mask().GetOrigin()
+    assert np.shares_memory(case.voxels.array, sitk.GetArrayViewFromImage(case.image))
+    assert np.array_equal(replace(case, image=case.image + 1).voxels.array, voxels + 1)

@@ -1,7 +1,7 @@
 """Read a mask file of any kind as a drawing."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
@@ -12,7 +12,7 @@ from fedmarker.imaging import slicer
 from fedmarker.imaging.drawing import Drawing
 from fedmarker.imaging.grids import Grid
 from fedmarker.imaging.masks import select_roi, voxel_points
-from fedmarker.imaging.volumes import is_nifti, is_volume_file, read_nifti_array, read_volume
+from fedmarker.imaging.volumes import is_volume_file, read_voxels
 
 
 @dataclass(frozen=True)
@@ -55,12 +55,7 @@ def read_drawing(path: Path, roi: str | None) -> Drawing:
         from fedmarker.imaging.dicom.structures import read_structure
 
         return read_structure(path, roi)
-    if is_nifti(path):
-        voxels, volume = read_nifti_array(path)
-    else:
-        volume = read_volume(path, segments=True)
-        if slicer.segment_names(volume):
-            return LabelMap(slicer.select_segment(volume, roi, path), Grid.of(volume))
-        voxels = sitk.GetArrayViewFromImage(volume)
-    grid = replace(Grid.of(volume), size=np.array(voxels.shape[::-1]))
-    return LabelMap(select_roi(voxels, volume, roi, path), grid)
+    labels = read_voxels(path, segments=True)
+    if slicer.segment_names(labels.frame):
+        return LabelMap(slicer.select_segment(labels.image(), roi, path), Grid.of(labels.frame))
+    return LabelMap(select_roi(labels, roi, path), labels.grid())

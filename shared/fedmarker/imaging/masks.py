@@ -8,6 +8,7 @@ import SimpleITK as sitk  # noqa: N813
 
 from fedmarker.errors import CaseError
 from fedmarker.imaging.grids import Grid
+from fedmarker.imaging.voxels import Voxels
 
 Box = tuple[slice, ...]
 """Index ranges in array order: z, y, x."""
@@ -47,14 +48,14 @@ def bounding_box(voxels: np.ndarray) -> Box | None:
     return tuple(box)
 
 
-def select_roi(voxels: np.ndarray, grid: sitk.Image, roi: str | None, path: Path) -> sitk.Image:
+def select_roi(labels: Voxels, roi: str | None, path: Path) -> sitk.Image:
     """The chosen label as ones among zeros, cropped to its bounding box."""
-    box = bounding_box(voxels)
+    box = bounding_box(labels.array)
     if box is None:
         raise CaseError("empty_mask", f"The mask {path} is empty. Export the segmentation again.")
-    drawn = voxels[box]
+    drawn = labels.array[box]
     chosen = drawn == _choose_label(drawn[drawn != 0], roi, path)
-    return binary_part(chosen, np.array([part.start for part in box[::-1]]), grid, path)
+    return binary_part(chosen, np.array([part.start for part in box[::-1]]), labels.frame, path)
 
 
 def binary_part(voxels: np.ndarray, start: np.ndarray, grid: sitk.Image, path: Path) -> sitk.Image:
@@ -119,22 +120,23 @@ def voxel_points(roi: sitk.Image) -> np.ndarray:
     return Grid.of(roi).points(np.concatenate([np.column_stack([x, y, z]) for x in ends]))
 
 
-def require_inside(parts: Sequence[sitk.Image], scan: sitk.Image, path: Path) -> None:
+def require_inside(parts: Sequence[sitk.Image], scan: sitk.Image | Voxels, path: Path) -> None:
     """Voxel centres decide, so a coarser mask of an ROI that touches the scan's edge still fits."""
-    grid = Grid.of(scan)
+    grid = Voxels.of(scan).grid()
     indices = grid.indices(np.concatenate([voxel_points(part) for part in parts]))
     if not ((indices >= -0.5 - _SLACK) & (indices <= grid.size - 0.5 + _SLACK)).all():
         raise OutsideError(path, np.concatenate([Grid.of(part).corners() for part in parts]), grid)
 
 
-def place_on_scan(roi: sitk.Image, scan: sitk.Image, path: Path) -> tuple[np.ndarray, Box]:
+def place_on_scan(roi: sitk.Image, scan: sitk.Image | Voxels, path: Path) -> tuple[np.ndarray, Box]:
     """Map a cropped ROI onto the scan's grid in physical space. Returns it with its box there."""
-    size, reach = np.array(scan.GetSize()), to_indices(Grid.of(roi).corners(), scan)
+    scan = Voxels.of(scan)
+    size, reach = scan.grid().size, to_indices(Grid.of(roi).corners(), scan.frame)
     if not ((reach >= -0.5) & (reach <= size - 0.5)).all():
         require_inside([roi], scan, path)
     start = np.maximum(np.floor(reach.min(axis=0)), 0).astype(int)
     stop = np.minimum(np.ceil(reach.max(axis=0)) + 1, size).astype(int)
-    itk = resampler(scan, start, stop - start, np.array(scan.GetSpacing()))
+    itk = resampler(scan.frame, start, stop - start, np.array(scan.frame.GetSpacing()))
     placed = sitk.GetArrayFromImage(itk.Execute(roi)).astype(bool)
     inner = bounding_box(placed)
     if inner is None:

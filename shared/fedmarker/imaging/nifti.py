@@ -3,7 +3,6 @@
 ITK's own reader silently puts zeros in place of NaN and of the missing end of a file.
 """
 
-import ctypes
 from pathlib import Path
 from typing import Any
 
@@ -13,6 +12,7 @@ from isal import igzip
 from nibabel.nifti1 import Nifti1Header
 
 from fedmarker.imaging.grids import is_square
+from fedmarker.imaging.voxels import Voxels
 
 
 class Nifti:
@@ -30,34 +30,28 @@ class Nifti:
     def sform_steps(self) -> np.ndarray | None:
         return self._sform()[:, :3] if self._header["sform_code"] > 0 else None
 
-    def first_voxel(self) -> sitk.Image:
-        """An image of one blank voxel, which has the file's pixel type and geometry."""
-        return self._placed(sitk.GetImageFromArray(np.zeros((1, 1, 1), self._pixel_type)))
-
-    def voxels(self) -> np.ndarray:
-        return self._fill(np.empty(self._itk.GetSize()[2::-1], self._pixel_type))
-
-    def volume(self) -> sitk.Image:
-        """Read straight into the image, whose new buffer is shared with nothing."""
-        volume = sitk.Image(self._itk.GetSize()[:3], self.first_voxel().GetPixelID())
-        view = sitk.GetArrayViewFromImage(volume)
-        writable = (ctypes.c_char * view.nbytes).from_address(view.ctypes.data)
-        self._fill(np.frombuffer(writable, view.dtype).reshape(view.shape))
-        return self._placed(volume)
+    def voxels(self) -> Voxels:
+        frame = self._placed(sitk.Image(1, 1, 1, sitk.sitkUInt8))
+        return Voxels(self._read(), frame)
 
     def _open(self) -> Any:
         opener: Any = igzip.open if self._path.suffix.lower() == ".gz" else open
         return opener(self._path, "rb")
 
-    def _fill(self, voxels: np.ndarray) -> np.ndarray:
+    def _read(self) -> np.ndarray:
+        voxels = np.zeros(self._itk.GetSize()[2::-1], self._pixel_type)
         stored_type = self._header.get_data_dtype()
         slope, intercept = np.array(self._header.get_slope_inter(), np.float64)
+        blank = bytes(voxels[0].size * stored_type.itemsize)
         with self._open() as stream:
             stream.seek(max(self._header.get_data_offset(), Nifti1Header.single_vox_offset))
             for plane in voxels:  # a plane at a time, so that no second copy is held
-                block = stream.read(plane.size * stored_type.itemsize)
+                block = stream.read(len(blank))
                 stored = np.frombuffer(block, stored_type, plane.size).reshape(plane.shape)
-                plane[:] = stored * slope + intercept if self._scaled else stored
+                if self._scaled:
+                    plane[:] = stored * slope + intercept
+                elif block != blank:  # most of a mask then takes no memory
+                    plane[:] = stored
             stream.read(1)  # gzip verifies its checksum on reaching the end
         return voxels
 

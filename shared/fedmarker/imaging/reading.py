@@ -1,39 +1,55 @@
 """One patient's scan and ROI, read and checked."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 import SimpleITK as sitk  # noqa: N813
 
 from fedmarker.imaging.case import CaseFiles
-from fedmarker.imaging.mask_formats import find_mask, read_drawing
+from fedmarker.imaging.grids import is_square
+from fedmarker.imaging.mask_formats import LabelMap, find_mask, read_drawing
 from fedmarker.imaging.masks import Box, place_on_scan
 from fedmarker.imaging.planes import without_shear
-from fedmarker.imaging.volumes import is_volume_file, read_volume
+from fedmarker.imaging.volumes import is_volume_file, read_voxels
+from fedmarker.imaging.voxels import Voxels
+
+
+class _ImageOnDemand:
+    """A field that takes an image or Voxels, keeps it as `voxels`, and gives an image."""
+
+    def __get__(self, case: "Case | None", _: type) -> sitk.Image:
+        if case is None:
+            raise AttributeError  # how a dataclass learns that there is no default
+        return case.voxels.image()
+
+    def __set__(self, case: "Case", volume: sitk.Image | Voxels) -> None:
+        vars(case)["_voxels"] = Voxels.of(volume)
 
 
 @dataclass(frozen=True)
 class Case:
-    image: sitk.Image
+    image: _ImageOnDemand = _ImageOnDemand()
     """The whole scan, on a square grid, in the file's pixel type or, from DICOM, as float32.
 
     Voxels may be NaN: check the part that you use.
     """
-    roi: np.ndarray
+    roi: np.ndarray = field()
     """True inside the ROI, over `box`."""
-    box: Box
+    box: Box = field()
     """The ROI's bounding box in the scan's array: z, y, x."""
+
+    @property
+    def voxels(self) -> Voxels:
+        """The scan, without the cost of making `image`."""
+        voxels: Voxels = vars(self)["_voxels"]
+        return voxels
 
     def mask(self, reach: Box = ()) -> sitk.Image:
         """The ROI as ones among zeros, on the scan's grid: all of it, or up to `reach`'s end."""
         kept = tuple(slice(side.stop) for side in reach)
-        voxels = np.zeros(sitk.GetArrayViewFromImage(self.image)[kept].shape, np.uint8)
+        voxels = np.zeros(self.voxels.array[kept].shape, np.uint8)
         voxels[self.box] = self.roi
-        mask = sitk.GetImageFromArray(voxels)
-        mask.SetOrigin(self.image.GetOrigin())
-        mask.SetSpacing(self.image.GetSpacing())
-        mask.SetDirection(self.image.GetDirection())
-        return mask
+        return Voxels(voxels, self.voxels.frame).image()
 
 
 def read_case(files: CaseFiles) -> Case:
@@ -41,7 +57,10 @@ def read_case(files: CaseFiles) -> Case:
     scans = files.image_files()
     drawing = read_drawing(find_mask(files.mask, files.mask_files()), files.roi)
     if is_volume_file(files.image):
-        image = without_shear(files.image, read_volume(files.image), drawing)
+        scan = read_voxels(files.image)
+        if isinstance(drawing, LabelMap) and is_square(scan.grid().steps):
+            return Case(scan, *place_on_scan(drawing.roi, scan, files.mask))
+        image = without_shear(files.image, scan.image(), drawing)
     else:
         from fedmarker.imaging.dicom.series import read_series
 

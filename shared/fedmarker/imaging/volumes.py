@@ -16,6 +16,7 @@ from nibabel.spatialimages import HeaderDataError
 
 from fedmarker.errors import CaseError
 from fedmarker.imaging.nifti import Nifti
+from fedmarker.imaging.voxels import Voxels
 
 MAX_VOXELS = 2**30
 """512 x 512 x 4096, about twice a whole-body CT in thin slices."""
@@ -38,15 +39,15 @@ def is_volume_file(path: Path) -> bool:
     return path.name.lower().endswith(tuple(_READERS)) and not path.is_dir()
 
 
-def is_nifti(path: Path) -> bool:
-    return path.name.lower().endswith((".nii", ".nii.gz"))
+def read_volume(path: Path) -> sitk.Image:
+    return read_voxels(path).image()
 
 
-def read_volume(path: Path, *, segments: bool = False) -> sitk.Image:
+def read_voxels(path: Path, *, segments: bool = False) -> Voxels:
     """Its axes may be sheared. With `segments`, a Slicer segmentation may have several layers."""
     with _reading(path, segments=segments) as reader:
-        if is_nifti(path):
-            return _nifti(path, reader).volume()
+        if reader.GetImageIO() == _READERS[".nii"]:
+            return _read_nifti(path, reader)
         if reader.GetImageIO() == _READERS[".mha"]:
             _verify_mha_checksum(path, math.prod(reader.GetSize()))
         with _ITK_IO:
@@ -54,14 +55,7 @@ def read_volume(path: Path, *, segments: bool = False) -> sitk.Image:
         if volume.GetDimension() > 3:
             volume = volume[:, :, :, 0]
         _require_spanning(path, np.reshape(volume.GetDirection(), (3, 3)))
-        return volume
-
-
-def read_nifti_array(path: Path) -> tuple[np.ndarray, sitk.Image]:
-    """The voxels, and an image of one voxel with their geometry: a large one is slow to make."""
-    with _reading(path, segments=False) as reader:
-        nifti = _nifti(path, reader)
-        return nifti.voxels(), nifti.first_voxel()
+        return Voxels.of(volume)
 
 
 @contextmanager
@@ -121,11 +115,11 @@ def _require_spanning(path: Path, steps: np.ndarray) -> None:
         )
 
 
-def _nifti(path: Path, header: sitk.ImageFileReader) -> Nifti:
+def _read_nifti(path: Path, header: sitk.ImageFileReader) -> Voxels:
     nifti = Nifti(path, header)
     if (steps := nifti.sform_steps()) is not None:
         _require_spanning(path, steps)
-    return nifti
+    return nifti.voxels()
 
 
 def _verify_mha_dimensions(path: Path) -> None:

@@ -32,8 +32,8 @@ class Resampled(NamedTuple):
 
 
 def resample(case: Case, settings: Settings) -> Resampled:
-    scan = sitk.GetArrayViewFromImage(case.image)
-    old = np.array(case.image.GetSpacing()[::-1])
+    scan, frame = case.voxels.array, case.voxels.frame
+    old = np.array(frame.GetSpacing()[::-1])
     wanted = np.array(settings.spacing_mm[::-1])
     kept = (wanted == 0) | (np.array(case.roi.shape) == 1)  # one slice stays one slice
     new = np.where(kept, old, wanted)
@@ -51,14 +51,16 @@ def resample(case: Case, settings: Settings) -> Resampled:
     last = np.minimum(np.ceil((stop - 0.5) * ratio + pad), np.ceil(scan.shape * ratio) - 1)
     size = (last - first + 1).astype(int)
     origin = 0.5 * (new - old) / old + first / ratio
-    window = _window(origin - SPLINE_REACH, origin + size / ratio + SPLINE_REACH)
 
     # New voxels often lie exactly between two old ones; only ITK breaks such ties as ITK does.
-    itk = resampler(case.image, origin[::-1], size[::-1], new[::-1])
+    itk = resampler(frame, origin[::-1], size[::-1], new[::-1])
     itk.SetDefaultPixelValue(_OUTSIDE)
-    labels = sitk.GetArrayFromImage(itk.Execute(case.mask(window)))
+    labels = sitk.GetArrayFromImage(
+        itk.Execute(case.mask(_window(origin, origin + size / ratio + 2)))
+    )
     outside = labels == _OUTSIDE
 
+    window = _window(origin - SPLINE_REACH, origin + size / ratio + SPLINE_REACH)
     nearby = require_finite(scan[window])
 
     def through_itk() -> Resampled:
