@@ -197,3 +197,20 @@ def test_the_image_is_made_once_and_may_be_replaced(tmp_path):
     assert case.image is case.image and case.image.GetOrigin() == case.mask().GetOrigin()
     assert np.shares_memory(case.voxels.array, sitk.GetArrayViewFromImage(case.image))
     assert np.array_equal(replace(case, image=case.image + 1).voxels.array, voxels + 1)
+
+
+def test_a_sparse_file_is_read_in_any_number_of_members_and_refused_when_damaged(tmp_path):
+    voxels, path = np.pad(roi_voxels(), 30), tmp_path / "mask.nii.gz"
+    sitk.WriteImage(volume(voxels), path)
+    whole = path.read_bytes()
+    content = gzip.decompress(whole)
+    assert len(whole) * 100 < len(content)
+    members = gzip.compress(content[:9000]) + gzip.compress(content[9000:])
+    for sound in (whole, members, gzip.compress(content + bytes(7))):
+        path.write_bytes(sound)
+        assert np.array_equal(sitk.GetArrayFromImage(read_volume(path)), voxels)
+    wrong_sum = whole[:-8] + bytes(4) + whole[-4:]
+    for damaged in (wrong_sum, whole[:-4], whole[:-40], gzip.compress(content[:-1])):
+        path.write_bytes(damaged)
+        with pytest.raises(CaseError, match="damaged"):
+            read_volume(path)

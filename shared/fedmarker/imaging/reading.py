@@ -1,6 +1,6 @@
 """One patient's scan and ROI, read and checked."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 import numpy as np
 import SimpleITK as sitk  # noqa: N813
@@ -33,9 +33,9 @@ class Case:
 
     Voxels may be NaN: check the part that you use.
     """
-    roi: np.ndarray = field()
+    roi: np.ndarray  # type: ignore[misc]
     """True inside the ROI, over `box`."""
-    box: Box = field()
+    box: Box  # type: ignore[misc]
     """The ROI's bounding box in the scan's array: z, y, x."""
 
     @property
