@@ -5,6 +5,7 @@ from sklearn.metrics import roc_auc_score
 
 from fedmarker.study.results import Results
 from fedmarker_simulation.phantoms.ultrasound import Probe, Tissue, write_patient
+from tests.check.test_command import check
 from tests.support import fedmarker, plan_for, write_study
 
 PROBES = {
@@ -47,3 +48,13 @@ def test_a_federated_study_runs_through_to_predict(tmp_path):
     assert roc_auc_score(new.y, scores) == pytest.approx(result.external.auc)
     one = fedmarker("predict", model, "--image", new.image.iloc[0], "--mask", new["mask"].iloc[0])
     assert float(one.stdout.removeprefix("score:")) == pytest.approx(scores[0])
+
+
+def test_site_check_tries_rf_files_as_rf(tmp_path):
+    table = write_cohort(tmp_path, 1)
+    np.save(table["mask"][0], np.ones((200, 24), bool))
+    table.drop(columns="site").to_csv(tmp_path / "patients.csv", index=False)
+    (tmp_path / "site.yaml").write_text("table: patients.csv\ndevice: cpu\n")
+    page = check(tmp_path)[1]
+    assert "3 found = 2 included + 1 excluded" in page
+    assert "on the RF grid" in page

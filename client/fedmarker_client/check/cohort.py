@@ -9,6 +9,7 @@ from fedmarker.errors import CaseError, LocalError
 from fedmarker.features.cohort import in_parallel
 from fedmarker.features.radiomic import Radiomics
 from fedmarker.features.sources import Part
+from fedmarker.features.ultrasound.extractor import RF_SUFFIXES, Ultrasound
 from fedmarker.imaging.case import CaseFiles
 from fedmarker.tables.rows import name_key
 from fedmarker.tables.table import PatientTable
@@ -18,6 +19,8 @@ from fedmarker_client.cohort import listed_cases, phases, prepare_patients
 
 _FEATURES = Radiomics(set="wavelet")
 """It contains `original`. The filters of `all` can still refuse a case that has these."""
+_RF_FEATURES = Ultrasound(maps=("ssd",))
+"""It needs no sampling rate, which a plan may supply."""
 _NOT_FINITE = (
     "The scan has NaN or infinite voxels away from the ROI. Radiomics can use it, but a network "
     "whose crop reaches them cannot. Export it again in HU."
@@ -66,11 +69,12 @@ def check_cohort(site: str, table: PatientTable, *, cache: Path) -> Cohort:
         except LocalError as error:
             cohort.problems.append(Problem(None, column, error.code, error.message, not phase))
             continue
-        prepared = prepare_patients(
-            site, table, [Part(_FEATURES, phase)], cache=cache, device="cpu"
-        )
-        results = _previews(cases, prepared.excluded, cache, column)
-        ordered = {patient: results[patient] for patient in table.ids}
+        rf_files = sum(files.image.suffix.lower() in RF_SUFFIXES for files in cases.values())
+        is_rf = rf_files > len(cases) / 2
+        part = Part(_RF_FEATURES if is_rf else _FEATURES, phase)
+        faults = prepare_patients(site, table, [part], cache=cache, device="cpu").excluded
+        results = faults if is_rf else _previews(cases, faults, cache, column)
+        ordered = {patient: results[patient] for patient in table.ids if patient in results}
         _record(cohort, column, ordered, decides=not (phase and has_image))
     cohort.problems.sort(key=lambda problem: not problem.excludes)
     return cohort

@@ -12,6 +12,7 @@ from fedmarker.features.ultrasound.arrays import Stored, open_arrays
 from fedmarker.features.ultrasound.extractor import RF_SUFFIXES, SAMPLING_MHZ
 from fedmarker.imaging.case import CaseFiles
 from fedmarker.imaging.masks import select_roi
+from fedmarker.imaging.voxels import Voxels
 
 MIN_SAMPLES, MIN_LINES = 104, 8
 """What the largest windows span."""
@@ -62,7 +63,8 @@ def read_frame(files: CaseFiles, sampling_mhz: float | None, rf_array: str | Non
             f"The mask {files.mask} has {_size(labels)}, but the frame has {_size(rf)}. Draw it "
             "on the RF grid, not on the scan-converted picture.",
         )
-    drawn = select_roi(labels[None], sitk.Image(1, 1, 1, sitk.sitkUInt8), files.roi, files.mask)
+    one_slice = Voxels(labels[None], sitk.Image(1, 1, 1, sitk.sitkUInt8))
+    drawn = select_roi(one_slice, files.roi, files.mask)
     roi = sitk.GetArrayFromImage(drawn)[0].astype(bool)
     line, sample = map(round, drawn.GetOrigin()[:2])
     if roi.size > MAX_ROI_BOX:
