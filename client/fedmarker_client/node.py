@@ -16,7 +16,14 @@ from fedmarker_client.offers import consider
 from fedmarker_client.open_run import OpenRun
 from fedmarker_client.runs import RunState, RunStore
 
-_PASSING = {"out_of_memory", "no_gpu", "budget_spent", "ledger_damaged"}
+_PASSING = {
+    "out_of_memory",
+    "no_gpu",
+    "no_weights",
+    "bad_weights",
+    "budget_spent",
+    "ledger_damaged",
+}
 """Faults of the site's set-up, after which even a private run may resume."""
 
 

@@ -24,6 +24,8 @@ from fedmarker.methods.view import Frame, Layout, View
 from fedmarker.study.plan import Plan
 from tests.support import plan_for, run, run_recorded
 
+pytestmark = pytest.mark.filterwarnings("ignore:The design matrix is rank-deficient")
+
 ORIGINAL = Radiomics(set="original")
 
 

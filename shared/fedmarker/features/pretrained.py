@@ -20,6 +20,7 @@ if TYPE_CHECKING:
 _VERSION = 1
 """Raise it whenever a change to reading, the picture or the pooling can alter a value."""
 _SIZE = 224
+_THICKEST_MM = 5.0
 
 
 class _Network(NamedTuple):
@@ -66,6 +67,9 @@ class Pretrained(Extractor):
 
     def describe(self) -> str:
         return f"pretrained {NETWORKS[self.network].title} features ({self.weights})"
+
+    def margin_mm(self) -> tuple[float, float]:
+        return _THICKEST_MM * 2, self.spacing_mm * _SIZE / 2**0.5
 
     def load(self, device: str) -> Extraction:
         weights = self._locate()

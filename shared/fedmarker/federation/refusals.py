@@ -38,6 +38,7 @@ _ADVICE = {
     "non_finite": "its reply was not finite. Check its data for extreme values",
     "missing_column": "its table lacks a column of the study. Map it in the site's site.yaml",
     "small_blocks": "a fold of its patients lacks a class. Use fewer folds, or `validation: none`",
+    "no_retest": "too few training patients have a repeat scan. Write `retest: report`",
     "no_inputs": "a model has no input left. Give it other inputs, or a weaker penalty",
     "not_converged": "a model did not converge. Lower `C`, or select fewer features first",
     "small_site": "it has too few usable patients. Take it out of the study",

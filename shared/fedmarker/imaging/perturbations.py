@@ -62,13 +62,13 @@ class Patch:
         ratio, count = thickness_mm / self.spacing[0], len(self.voxels)
         drawn = np.flatnonzero(self.roi.any(axis=(1, 2)))
         first = ((drawn[0] + drawn[-1] + 1) / 2 - ratio / 2) % ratio - ratio
-        starts, slices = np.arange(first, count, ratio)[:, None], np.arange(count)
-        overlap = (np.minimum(starts + ratio, slices + 1) - np.maximum(starts, slices)).clip(0)
-        overlap = overlap[overlap.sum(axis=1) > 1e-6]
-        weights = (overlap / overlap.sum(axis=1, keepdims=True)).astype(np.float32)
-        voxels, share = (np.tensordot(weights, array, 1) for array in (self.voxels, self.roi))
+        starts = np.arange(first, count, ratio)
+        starts = starts[(starts + ratio > 0.1) & (starts < count - 0.1)]
+        voxels = np.tensordot(_slab_weights(starts, ratio, count), self.voxels, 1)
+        # A slab that is half inside belongs to the ROI at one end only, or the ROI would grow.
+        roi = np.tensordot(_slab_weights(starts + 0.01, ratio, count), self.roi, 1) > 0.5
         spacing = np.append(thickness_mm, self.spacing[1:])
-        return replace(self, voxels=self._typed(voxels), roi=share > 0.499, spacing=spacing)
+        return replace(self, voxels=self._typed(voxels), roi=roi, spacing=spacing)
 
     def turned(self, degrees: float) -> Self:
         """In the axial plane, about the ROI's middle. A cubic spline keeps the texture."""
@@ -102,3 +102,10 @@ class Patch:
             limits = np.iinfo(self.voxels.dtype)
             voxels = np.rint(voxels).clip(limits.min, limits.max)
         return voxels.astype(self.voxels.dtype)
+
+
+def _slab_weights(starts: NDArray[Any], thickness: float, slices: int) -> NDArray[np.float32]:
+    """Slabs x slices: each slice's share of a slab's mean."""
+    low, edges = starts[:, None], np.arange(slices)
+    overlap = (np.minimum(low + thickness, edges + 1) - np.maximum(low, edges)).clip(0)
+    return np.asarray(overlap / overlap.sum(axis=1, keepdims=True), np.float32)

@@ -100,7 +100,8 @@ def check_software(plan: Plan, sites: dict[str, Description]) -> None:
         if site.software != software(plan):
             raise FedmarkerError(
                 f"Site {name} runs another version or other feature settings ({site.software!r}) "
-                f"than the coordinator ({software(plan)!r}). Install the same release everywhere."
+                f"than the coordinator ({software(plan)!r}). Install the same release, and fetch "
+                "the same pretrained weights, everywhere."
             )
 
 
