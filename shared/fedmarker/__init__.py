@@ -1,3 +1,3 @@
 """Federated imaging biomarkers: what both hospitals and the coordinator use."""
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"

@@ -3,6 +3,7 @@ import pandas as pd
 import pytest
 from sklearn.metrics import roc_auc_score
 
+from fedmarker.features.ultrasound.api import extract_ultrasound
 from fedmarker.study.results import Results
 from fedmarker_simulation.phantoms.ultrasound import Probe, Tissue, write_patient
 from tests.check.test_command import check
@@ -58,3 +59,10 @@ def test_site_check_tries_rf_files_as_rf(tmp_path):
     page = check(tmp_path)[1]
     assert "3 found = 2 included + 1 excluded" in page
     assert "on the RF grid" in page
+
+
+def test_extract_writes_the_maps_features(tmp_path):
+    rf, mask = write_patient(tmp_path / "a", Tissue(), np.random.default_rng(0), probe=PROBES["a"])
+    fedmarker("extract", rf, mask, "--set", "dea,nrd", "--out", tmp_path / "features.csv")
+    written = pd.read_csv(tmp_path / "features.csv").iloc[0].to_dict()
+    assert written == pytest.approx(extract_ultrasound(rf, mask, ["dea", "nrd"]))

@@ -20,4 +20,7 @@ def warm_up() -> None:
 
 
 if __name__ == "__main__":
+    from fedmarker.features.ultrasound import texture
+
     warm_up()
+    texture.warm_up()
