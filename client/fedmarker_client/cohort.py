@@ -30,6 +30,7 @@ def prepare_patients(
     if parts:
         forget_removed(cache, f"{table.path.absolute()}:{site}", _digests(table, listed))
     excluded: dict[str, CaseError] = {}
+    unrated: dict[str, CaseError] = {}
     found: dict[Part, dict[str, NDArray[Any]]] = {part: {} for part in parts}
     for part in parts:
         cases, faults = listed.get(part.phase, ({}, {}))
@@ -40,13 +41,15 @@ def prepare_patients(
         for patient, result in (faults | dict(zip(cases, results, strict=True))).items():
             if not isinstance(result, CaseError):
                 found[part][patient] = result
-            elif part.needed:
+            elif part.needed or result.code != "no_image":
                 phase = f"In image_{part.phase}: " if part.phase else ""
-                excluded.setdefault(patient, CaseError(result.code, phase + result.message))
+                error = CaseError(result.code, phase + result.message)
+                (excluded if part.needed else unrated).setdefault(patient, error)
     ids, lacking = table.ids, np.empty(0)
     rows = [row for row, patient in enumerate(ids) if patient not in excluded]
     extracted = {part: [own.get(ids[row], lacking) for row in rows] for part, own in found.items()}
-    return Patients(site, table.take(rows) if excluded else table, extracted, excluded, device)
+    usable = table.take(rows) if excluded else table
+    return Patients(site, usable, extracted, excluded, device, unrated)
 
 
 def cases_by_phase(table: PatientTable, parts: Sequence[Part]) -> dict[str | None, Listed]:
@@ -72,7 +75,7 @@ def listed_cases(table: PatientTable, phase: str | None = None) -> Listed:
 
     A repeat scan must have its own mask, since the patient has moved.
     """
-    own = ("image", "mask") if phase and phase.endswith("retest") else ("image",)
+    own = ("image", "mask") if f"_{phase}".endswith("_retest") else ("image",)
 
     def column(name: str) -> str:
         return (

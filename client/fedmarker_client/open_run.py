@@ -34,6 +34,9 @@ class OpenRun:
         )
         for patient, error in patients.excluded.items():
             home.note(error.code, f"Patient {patient} is excluded: {error}")
+        for patient in patients.unrated.keys() - patients.excluded.keys():
+            error = patients.unrated[patient]
+            home.note(error.code, f"Patient {patient} is left out of an ICC: {error}")
         # A restart must not go on with other patients, as it would if a case ran out of memory.
         usable = json.dumps([approval.cohort, patients.table.ids])
         self.cohort = hashlib.sha256(usable.encode()).hexdigest()

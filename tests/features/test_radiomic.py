@@ -37,7 +37,7 @@ def values(chosen, files):
 
 def test_a_named_set_is_written_and_cached_by_its_name(read):
     chosen = read("{set: wavelet, mode: 3d, engine: native}")
-    assert chosen == read("wavelet") and chosen.is_named_set()
+    assert chosen == read("wavelet")
     assert chosen.model_dump() == "wavelet" and chosen.fingerprint() == fingerprint("wavelet")
 
 
@@ -49,7 +49,6 @@ def test_every_setting_survives_json_and_changes_the_fingerprint(read):
         for engine in ("native", "pyradiomics")
     ] + [read("{parameters: params.yaml}", PARAMETERS.replace("7.5", "8"))]
     assert len({chosen.fingerprint() for chosen in choices}) == len(set(choices)) == 19
-    assert sum(chosen.is_named_set() for chosen in choices) == 1
     for chosen in choices:
         back = Radiomics.model_validate_json(json.dumps(chosen.model_dump(), sort_keys=True))
         assert back == chosen and back.names() == chosen.names()

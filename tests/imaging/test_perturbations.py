@@ -1,5 +1,7 @@
 """Perturbed cases, against the geometry of an ellipsoid and against SimpleITK."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 import SimpleITK as sitk  # noqa: N813
@@ -29,6 +31,12 @@ def patch(request):
     return Patch.around(case_of(*volumes), (3, 3))
 
 
+def test_a_patch_keeps_the_files_axes(patch):
+    assert np.array_equal(patch.case().voxels.array.transpose(patch.order), patch.voxels)
+    assert patch.case().image.GetSpacing() == patch.frame.GetSpacing()
+    assert patch.spacing[0] == SPACING[0]
+
+
 def volume(patch):
     return patch.roi.sum() * patch.spacing.prod()
 
@@ -43,7 +51,11 @@ def test_turning_equals_a_rotation_about_the_patients_axis(patch, degrees):
         moved = sitk.Resample(
             case.image, sitk.Euler3DTransform(centre, 0, 0, angle), sitk.sitkBSpline
         )
-        errors.append(np.abs(sitk.GetArrayFromImage(moved) - turned.voxels)[turned.roi].max())
+        errors.append(
+            np.abs(sitk.GetArrayFromImage(moved).transpose(patch.order) - turned.voxels)[
+                turned.roi
+            ].max()
+        )
     assert min(errors) < 1e-3
     assert volume(turned) == pytest.approx(volume(patch), rel=0.01)
     assert turned.voxels[turned.roi].mean() == pytest.approx(
@@ -56,7 +68,7 @@ def test_thick_slices_are_means_of_thin_ones_and_none_is_made_thinner(patch):
     thick = patch.thickened(2)
     assert thick.spacing[0] == 2
     assert volume(thick) == pytest.approx(volume(patch), rel=0.03)
-    graded = Patch(np.indices(patch.roi.shape)[0] * 1.0, patch.roi, patch.spacing, patch.directions)
+    graded = replace(patch, voxels=np.indices(patch.roi.shape)[0] * 1.0)
     assert np.diff(graded.thickened(2).voxels[1:-1, 0, 0]) == pytest.approx(4)
 
 

@@ -5,13 +5,12 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
-import SimpleITK as sitk  # noqa: N813
 
 from fedmarker.imaging import slicer
 from fedmarker.imaging.dicom.stacks import Stack
 from fedmarker.imaging.dicom.structures import structure_names
 from fedmarker.imaging.masks import MAX_LABELS, bounding_box
-from fedmarker.imaging.volumes import is_volume_file, read_volume
+from fedmarker.imaging.volumes import is_volume_file, read_voxels
 from fedmarker_client.export.names import words
 
 MASK_WORDS = frozenset({"mask", "masks", "seg", "segmentation", "label", "labels", "labelmap"})
@@ -39,10 +38,10 @@ def identify(path: Path, name: str) -> Scan | Mask:
     """`path` is a volume, an RTSTRUCT or a SEG. Raises CaseError if it cannot be read."""
     if not is_volume_file(path):
         return Mask(path, name, structure_names(path))
-    volume = read_volume(path, segments=True)
-    if segments := slicer.segment_names(volume):
+    volume = read_voxels(path, segments=True)
+    if segments := slicer.segment_names(volume.frame):
         return Mask(path, name, segments)
-    labels = _labels(sitk.GetArrayViewFromImage(volume))
+    labels = _labels(volume.array)
     if labels is not None:
         return Mask(path, name, dict.fromkeys(labels, ""))
     # A probability map or a masked image must not pass for the scan.

@@ -11,7 +11,9 @@ from fedmarker.features.sets import Mode
 
 
 def extract(
-    image: Annotated[Path, typer.Argument(help="The scan: a DICOM folder, NIfTI, NRRD or MHA; or an RF frame.")],
+    image: Annotated[
+        Path, typer.Argument(help="The scan: a DICOM folder, NIfTI, NRRD or MHA; or an RF frame.")
+    ],
     mask: Annotated[Path, typer.Argument(help="Its segmentation, on any grid.")],
     out: Annotated[Path, typer.Option(help="The CSV file to write.")],
     feature_set: Annotated[
@@ -39,7 +41,9 @@ def extract(
     ] = None,
 ) -> None:
     """Compute the radiomic features of one ROI, under PyRadiomics' names."""
-    if out.is_dir() or out.resolve() in map(Path.resolve, (image, mask, Path(feature_set or image))):
+    if out.is_dir() or out.resolve() in map(
+        Path.resolve, (image, mask, Path(feature_set or image))
+    ):
         raise FedmarkerError(f"--out {out} is a folder or one of the inputs. Name a CSV file.")
 
     from fedmarker.console import note

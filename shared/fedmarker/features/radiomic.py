@@ -49,6 +49,11 @@ class Radiomics(Extractor):
     mode: Mode = optional("3d")
     engine: Engine = optional("native")
 
+    @classmethod
+    def from_scalar(cls, value: Any) -> Any:
+        is_file = str(value).lower().endswith((".yaml", ".yml"))
+        return {"parameters": value} if is_file else super().from_scalar(value)
+
     def names(self) -> list[str]:
         source = self._source()
         if isinstance(source, Settings):

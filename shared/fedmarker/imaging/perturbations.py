@@ -20,37 +20,36 @@ class Patch:
     voxels: NDArray[Any]
     roi: NDArray[np.bool_]
     spacing: NDArray[np.float64]
-    directions: NDArray[np.float64]
-    """A column for each axis."""
+    frame: sitk.Image
+    """The scan's, for its directions."""
+    order: tuple[int, ...]
+    """The scan's axis for each of these."""
 
     @classmethod
     def around(cls, case: Case, margin_mm: tuple[float, float]) -> Self:
-        """With room for the ROI to turn in. Beyond the scan's edge, that room mirrors the scan."""
-        scan = sitk.GetArrayViewFromImage(case.image)
-        spacing = np.array(case.image.GetSpacing()[::-1])
-        directions = np.reshape(case.image.GetDirection(), (3, 3))[:, ::-1]
-        axial = int(np.abs(directions[2]).argmax())
+        """With room for the ROI to turn in, as far as the scan reaches."""
+        scan, frame = case.voxels.array, case.voxels.frame
+        axial = int(np.abs(frame.GetDirection()[:5:-1]).argmax())
         order = [axial, *(axis for axis in range(3) if axis != axial)]
-        size = np.array(case.roi.shape)
-        room = np.ceil((np.hypot(*(size * spacing)[order[1:]]) / spacing - size) / 2).astype(int)
-        room[axial] = 0
-        margin = np.ceil(np.where(np.arange(3) == axial, *margin_mm) / spacing)
-        start = np.array([side.start for side in case.box])
+        spacing, size = np.array(frame.GetSpacing()[::-1])[order], np.array(case.roi.shape)[order]
+        margin = _room(size, spacing) + np.ceil(np.array(margin_mm)[[0, 1, 1]] / spacing)
+        start, scan = np.array([side.start for side in case.box])[order], scan.transpose(order)
         free = np.column_stack([start, scan.shape - start - size])
-        taken = np.minimum(free, (room + margin)[:, None]).astype(int)
-        added = np.maximum(room[:, None] - taken, 0)
+        taken = np.minimum(free, margin[:, None]).astype(int)
         window = tuple(map(slice, start - taken[:, 0], start + size + taken[:, 1]))
-        voxels, roi = np.pad(scan[window], added, "symmetric"), np.pad(case.roi, taken + added)
-        voxels, roi = (np.ascontiguousarray(array.transpose(order)) for array in (voxels, roi))
-        return cls(voxels, roi, spacing[order], directions[:, order])
+        roi = np.pad(case.roi.transpose(order), taken)
+        return cls(scan[window].copy(), roi, spacing, frame, tuple(order))
 
     def case(self) -> Case:
-        if (box := bounding_box(self.roi)) is None:
+        """With the scan's own order of axes, on which features depend."""
+        back = np.argsort(self.order)
+        roi = np.ascontiguousarray(self.roi.transpose(back))
+        if (box := bounding_box(roi)) is None:
             raise CaseError("roi_too_small", "Nothing of the ROI is left.")
-        image = sitk.GetImageFromArray(self.voxels)
-        image.SetSpacing(self.spacing[::-1].tolist())
-        image.SetDirection(self.directions[:, ::-1].ravel().tolist())
-        return Case(image, self.roi[box], box)
+        image = sitk.GetImageFromArray(self.voxels.transpose(back))
+        image.SetSpacing(self.spacing[back][::-1].tolist())
+        image.SetDirection(self.frame.GetDirection())
+        return Case(image, roi[box], box)
 
     def can_thicken(self, thickness_mm: float) -> bool:
         return bool(thickness_mm > 1.01 * self.spacing[0])
@@ -74,7 +73,12 @@ class Patch:
         """In the axial plane, about the ROI's middle. A cubic spline keeps the texture."""
         box = bounding_box(self.roi)
         assert box is not None
-        centre = np.array([(side.start + side.stop - 1) / 2 for side in box[1:]])[:, None, None]
+        start, stop = np.array([(side.start, side.stop) for side in box]).T
+        free = np.column_stack([start, self.roi.shape - stop])
+        if (lacking := np.maximum(_room(stop - start, self.spacing)[:, None] - free, 0)).any():
+            mirrored = np.pad(self.voxels, lacking, "symmetric")
+            return replace(self, voxels=mirrored, roi=np.pad(self.roi, lacking)).turned(degrees)
+        centre = (start + stop - 1)[1:, None, None] / 2
         cos, sin, pixel = np.cos(np.radians(degrees)), np.sin(np.radians(degrees)), self.spacing[1:]
         turn = np.array([[cos, -sin], [sin, cos]]) * pixel / pixel[:, None]
         points = np.tensordot(turn, np.indices(self.roi.shape[1:]) - centre, 1) + centre
@@ -109,3 +113,9 @@ def _slab_weights(starts: NDArray[Any], thickness: float, slices: int) -> NDArra
     low, edges = starts[:, None], np.arange(slices)
     overlap = (np.minimum(low + thickness, edges + 1) - np.maximum(low, edges)).clip(0)
     return np.asarray(overlap / overlap.sum(axis=1, keepdims=True), np.float32)
+
+
+def _room(size: NDArray[Any], spacing: NDArray[np.float64]) -> NDArray[np.int64]:
+    """The voxels that a box needs on each side to turn in the axial plane."""
+    diagonal = np.hypot(*(size * spacing)[1:])
+    return np.append(0, np.ceil((diagonal / spacing - size)[1:] / 2)).astype(np.int64)

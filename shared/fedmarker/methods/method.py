@@ -68,7 +68,7 @@ class Fit:
             raise LocalError(
                 "no_inputs",
                 f"Model {self.view.model} has no input left ({reasons}). "
-                "Give it other inputs, or a weaker penalty.",
+                "Give it other inputs, a weaker penalty or a milder filter.",
             )
 
     def keep(self, columns: Sequence[int] | NDArray[Any]) -> Self:

@@ -1,11 +1,14 @@
 """A public scale for CT features, from synthetic lesions and no patient."""
 
+from contextlib import suppress
 from functools import cache
+from typing import Any
 
 import numpy as np
 import SimpleITK as sitk  # noqa: N813
 from scipy.ndimage import gaussian_filter
 
+from fedmarker.errors import CaseError, LocalError
 from fedmarker.features.extractor import Extractor
 from fedmarker.imaging.masks import bounding_box
 from fedmarker.imaging.reading import Case
@@ -18,7 +21,17 @@ _LESIONS = 64
 def reference_features(extractor: Extractor) -> Floats:
     """Lesions x features, the same on every call."""
     rng, extraction = np.random.default_rng(0), extractor.load("cpu")
-    computed = [extraction.compute(_lesion(rng)) for _ in range(_LESIONS)]
+    computed: list[Any] = []
+    for _ in range(4 * _LESIONS):
+        if len(computed) < _LESIONS:
+            with suppress(CaseError):
+                computed.append(extraction.compute(_lesion(rng)))
+    if len(computed) < _LESIONS:
+        raise LocalError(
+            "no_public_range",
+            f"A private model takes its features' range from synthetic lesions, and too few of "
+            f"those have {extractor.describe()}. Widen `resegmentRange`, or drop `privacy`.",
+        )
     return np.array(extraction.arrays(computed), np.float64)
 
 

@@ -92,12 +92,9 @@ class Robustness(Method):
             trials.append("retest")
         measured = zip(trials, await together(self._icc(fit, t) for t in trials), strict=True)
         found = {t: dict(zip(names, icc.tolist(), strict=True)) for t, icc in measured if len(icc)}
-        if self.retest == "filter" and "retest" not in found:
-            raise LocalError(
-                "no_retest",
-                f"Model {fit.view.model} filters by test-retest ICC, but too few training patients "
-                "have `image_retest` and `mask_retest`. Add them, or write `retest: report`.",
-            )
+        for trial in trials:
+            if trial not in found and (trial != "retest" or self.retest == "filter"):
+                raise _unrated(fit, trial)
         for trial, icc in found.items():
             if trial != "retest" or self.retest == "filter":
                 weak = [c.role == "image" and not icc[c.name] > self.icc for c in fit.columns]
@@ -132,3 +129,16 @@ class Robustness(Method):
     @classmethod
     def _in_order(cls, chosen: tuple[Perturbation, ...]) -> tuple[Perturbation, ...]:
         return tuple(kind for kind in AMOUNTS if kind in chosen)
+
+
+def _unrated(fit: Fit, trial: Trial) -> LocalError:
+    cause = {
+        "retest": "usable `image_retest` and `mask_retest`. Add more, or write `retest: report`",
+        "slice_spacing": "slices under 5 mm. Leave `slice_spacing` out of `perturbations`",
+    }.get(trial, f"an ROI that outlasts it. Leave `{trial}` out of `perturbations`")
+    where = f" without site {fit.view.split.site}" if fit.view.split.site else ""
+    return LocalError(
+        "unrated",
+        f"Model {fit.view.model} has no ICC for `{trial}`{where}: too few training patients "
+        f"(a site counts folds with {fit.min_cell} or more) have {cause}.",
+    )

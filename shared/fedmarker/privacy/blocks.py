@@ -72,10 +72,13 @@ def check_own_blocks(site: "SiteData") -> None:
         return
     least = max(plan.min_cell, 2 if plan.combats() else 1)
     if site.labelled.sum() < least:
+        faults = list(site.patients.excluded.values())
+        fix = "Take it out of `sites.train`."
+        if faults:
+            fix = f"Its site.log names {len(faults)} excluded ones. The first: {faults[0]}"
         raise LocalError(
             "small_site",
-            f"Site {site.name} has {site.labelled.sum()} usable patients, and a training site "
-            f"needs {least}. Take it out of `sites.train`.",
+            f"It has {site.labelled.sum()} usable patients, and training needs {least}. {fix}",
         )
     for outcome, labels in site.labels.items():
         known = labels >= 0

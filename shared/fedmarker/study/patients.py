@@ -1,7 +1,7 @@
 """One site's usable patients, and the input matrix that a layout asks of them."""
 
 from collections.abc import Container, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -48,6 +48,8 @@ class Patients:
     excluded: Mapping[str, CaseError]
     """By patient id. They are not in `table`."""
     device: str
+    unrated: Mapping[str, CaseError] = field(default_factory=dict)
+    """Patients whose repeat scan, or other part that is not needed, could not be used."""
 
     def levels(self, column: str) -> NDArray[np.str_]:
         """Each patient's text, without regard to letter case. Empty where it is missing."""

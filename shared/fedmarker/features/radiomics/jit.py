@@ -18,7 +18,10 @@ def kernel(function: Function) -> Function:
 
 
 def simd_kernel(function: Function) -> Function:
-    """Sums may be reordered to use SIMD. The order is fixed at compile time, so runs agree."""
+    """Sums may be reordered to use SIMD. The order is fixed at compile time, so runs agree.
+
+    Call it from Python only: a calling kernel holds a copy with another order, until it is cached.
+    """
     flags = {"reassoc", "contract", "nsz", "nnan", "ninf"}
     compiler = numba.njit(cache=True, nogil=True, error_model="numpy", fastmath=flags)
     return cast(Function, compiler(function))
