@@ -12,7 +12,9 @@ from fedmarker.networks.tasks import NetworkSum
 from fedmarker.privacy.blocks import CountBlocks
 from fedmarker.study.allowance import allowance
 from fedmarker.study.columns import match_inputs
+from fedmarker.study.model import Model
 from fedmarker.study.plan import Plan
+from fedmarker.study.search import InnerAuc
 from fedmarker.study.training import Start, TrainInside
 from fedmarker.tables.rows import name_key
 
@@ -21,13 +23,15 @@ class Admission:
     def __init__(self, plan: Plan, site: str, columns: Sequence[str]) -> None:
         self._plan = plan
         self._allowed = allowance(plan, site)
-        self._validation = plan.validation.splits(plan.sites.train)
-        self._evaluated = self._validation if site in plan.sites.train else [Split()]
-        self._outcomes = {outcome.key for outcome in plan.outcomes}
-        self._columns = {
-            name: set(match_inputs(plan, (*model.input_columns(), *model.covariates()), columns))
-            for name, model in plan.models.items()
-        }
+        self._outers = plan.splits()
+        self._evaluated = self._outers[1:] if site in plan.sites.train else [Split()]
+        self._splits = {name: set(self._outers) for name in plan.models}
+        for name in plan.searches():
+            self._splits[name].update(plan.inner_splits(self._outers))
+        self._nested = {(o, o.joined(part)) for o in self._outers for part in plan.inner_parts(o)}
+        self._classes = {outcome.key: len(outcome.class_names) for outcome in plan.outcomes}
+        self._columns = columns
+        self._admitted: set[tuple[str, str]] = set()
 
     def admit(self, tasks: Sequence[Task], spent: Counter[str]) -> Counter[str]:
         """Returns the run's count of tasks with these added."""
@@ -45,29 +49,37 @@ class Admission:
     def _fits(self, task: Task) -> bool:
         match task:
             case FittingSum(view=view) | NetworkSum(view=view):
-                return self._view_fits(view) and view.split in (Split(), *self._validation)
+                return self._view_fits(view) and view.split in self._splits[view.model]
+            case InnerAuc(view=view, outers=outers):
+                nested = all((outer, view.split) in self._nested for outer in outers)
+                return nested and self._view_fits(view)
             case ReleaseEffects(view=view):
                 return self._view_fits(view) and view.split == Split()
             case Evaluate(views=views):
                 whole = [view.split for view in views] == self._evaluated
                 one_model = len({(view.model, view.outcome) for view in views}) == 1
                 return whole and one_model and all(map(self._view_fits, views))
-            case CountBlocks(outcome=outcome, without=site):
-                known = Split(site=site) in (Split(), *self._validation)
-                return known and outcome in self._outcomes
+            case CountBlocks(outcome=outcome, without=without):
+                return outcome in self._classes and without in self._plan.left_out(self._outers)
             case TrainInside(start=Start(layouts=layouts)):
                 every = layouts.keys() == self._plan.models.keys()
-                return every and all(self._layout_fits(*item) for item in layouts.items())
+                return every and all(self._layout_fits(n, x) for n in layouts for x in layouts[n])
         return True
 
     def _view_fits(self, view: View) -> bool:
-        return view.outcome in self._outcomes and self._layout_fits(view.model, view.layout)
+        known = self._classes.get(view.outcome) == view.classes
+        return known and self._layout_fits(view.model, view.layout)
 
     def _layout_fits(self, name: str, layout: Layout) -> bool:
-        model, allowed = self._plan.models[name], self._columns[name]
-        respelled = set(layout.table_columns()) - allowed
-        return (
-            layout.source == model.source
-            and layout.batch == model.batch()
-            and (not respelled or set(map(name_key, respelled)) <= set(map(name_key, allowed)))
-        )
+        key = (name, layout.content_key)
+        if key not in self._admitted and any(
+            self._is_layout_of(variant, layout) for variant in self._plan.models[name].variants()
+        ):
+            self._admitted.add(key)
+        return key in self._admitted
+
+    def _is_layout_of(self, model: Model, layout: Layout) -> bool:
+        patterns = (*model.input_columns(), *model.covariates())
+        allowed = set(map(name_key, match_inputs(self._plan, patterns, self._columns)))
+        same = (layout.source, layout.batch) == (model.source, model.batch())
+        return same and set(map(name_key, layout.table_columns())) <= allowed

@@ -18,7 +18,7 @@ from fedmarker.methods.adaptation import (
     with_effects,
 )
 from fedmarker.methods.combat import Harmonize
-from fedmarker.methods.view import Floats, Frame, Layout, View
+from fedmarker.methods.view import Floats, Frame, View
 from fedmarker.study.model_file import ModelFile
 from fedmarker.study.patients import Patients, image_frame
 from fedmarker.tables.rows import name_key
@@ -29,7 +29,7 @@ from fedmarker_client.home import SiteHome
 UNKNOWN_SITE = "unknown"
 
 Scored = list[tuple[str, list[float | None]]]
-"""Each patient's id, and a score for each outcome."""
+"""Each patient's id, and their scores in the order of the model's `score_names`."""
 
 
 def score_tables(
@@ -41,59 +41,60 @@ def score_tables(
         sources = {name: s for name, s in sources.items() if name_key(name or "") == name_key(site)}
         if not sources:
             raise FedmarkerError(f"{data} has no site {site!r}. Correct --site, or leave it out.")
-    layout = model.predictors[0].view.layout
-    parts = layout.source.parts() if layout.source else []
-    optional = set(layout.table_columns()) - model.needed_columns()
     scored: Scored = []
     for name, source in sources.items():
         table = source.read()
         patients = prepare_patients(
-            name or site or UNKNOWN_SITE, table, parts, cache=cache, device="auto"
+            name or site or UNKNOWN_SITE, table, model.parts(), cache=cache, device="auto"
         )
         for patient, error in patients.excluded.items():
             note(f"Patient {patient} has no score: {error}")
-        _note_new_levels(patients, layout, optional)
-        scores = _score(model, patients.frame(layout, optional), homes).tolist()
-        found = dict(zip(patients.table.ids, scores, strict=True))
-        scored += [(i, found.get(i, [None] * len(model.predictors))) for i in table.ids]
+        frames = []
+        for predictor in model.predictors:
+            layout = predictor.view.layout
+            unused = set(layout.table_columns()) - predictor.needed_columns()
+            frames.append(patients.frame(layout, unused))
+        _note_new_levels(patients, model)
+        found = dict(zip(patients.table.ids, _score(model, frames, homes).tolist(), strict=True))
+        scored += [(i, found.get(i, [None] * len(model.score_names()))) for i in table.ids]
     return scored
 
 
 def score_case(
     model: ModelFile, files: CaseFiles, *, site: str | None, homes: Sequence[Path], cache: Path
 ) -> list[float]:
-    """One patient's score for each outcome, from their scan alone."""
-    layout, needed = model.predictors[0].view.layout, model.needed_columns()
-    parts = layout.source.parts() if layout.source else []
-    needed |= {f"image_{part.phase}" for part in parts if part.phase}
-    if needed or not parts:
+    """One patient's scores, from their scan alone."""
+    needed = {name for predictor in model.predictors for name in predictor.needed_columns()}
+    needed |= {f"image_{part.phase}" for part in model.parts() if part.phase}
+    if needed or not model.parts():
         raise FedmarkerError(
             f"This model also needs the columns {', '.join(sorted(needed))}. "
             "Put the patient in a table and give it as --data."
         )
-    extracted = {}
-    for part in parts:
+    extracted, frames, batches = {}, [], np.array([site or UNKNOWN_SITE])
+    for part in model.parts():
         (features,) = extract_cohort([files], part.extractor, cache=cache, description="Scan")
         if isinstance(features, CaseError):
             raise features
         extracted[part] = [features]
-    unused = [np.zeros(1) for column in layout.columns() if column.role != "image"]
-    frame = image_frame(layout.source, extracted, np.array([site or UNKNOWN_SITE]), "auto", unused)
-    scores: list[float] = _score(model, frame, homes)[0].tolist()
+    for layout in (predictor.view.layout for predictor in model.predictors):
+        unused = [np.zeros(1) for column in layout.columns() if column.role != "image"]
+        frames.append(image_frame(layout.source, extracted, batches, "auto", unused))
+    scores: list[float] = _score(model, frames, homes)[0].tolist()
     return scores
 
 
-def _score(model: ModelFile, frame: Frame, homes: Sequence[Path]) -> Floats:
-    """Patients x outcomes. `homes` are site folders that may keep their own ComBat parameters."""
+def _score(model: ModelFile, frames: Sequence[Frame], homes: Sequence[Path]) -> Floats:
+    """From a frame for each outcome. `homes` are site folders that may keep ComBat parameters."""
     scores = []
-    for index, predictor in enumerate(model.predictors):
+    for index, (predictor, frame) in enumerate(zip(model.predictors, frames, strict=True)):
         view = _with_kept_effects(predictor.view, homes)
         current = _respell_batches(frame, view)
         for step in view.steps:
             if index == 0 and isinstance(step, Harmonize):
                 _note_harmonization(current, step)
             current = current.after(step)
-        scores.append(current.values[:, 0])
+        scores.append(current.values)
     return np.column_stack(scores)
 
 
@@ -124,13 +125,16 @@ def _note_harmonization(frame: Frame, combat: Harmonize) -> None:
             note(f"Site {batch}: harmonized with a shift and scale from these {count} patients.")
 
 
-def _note_new_levels(patients: Patients, layout: Layout, unused: set[str]) -> None:
-    for column, levels in (layout.inputs.categories | layout.covariates.categories).items():
-        if (
-            column not in unused
-            and levels
-            and (new := set(patients.levels(column).tolist()) - {"", *levels})
-        ):
+def _note_new_levels(patients: Patients, model: ModelFile) -> None:
+    used = {
+        column: levels
+        for each in model.predictors
+        for group in (each.view.layout.inputs, each.view.layout.covariates)
+        for column, levels in group.categories.items()
+        if levels and column in each.needed_columns()
+    }
+    for column, levels in used.items():
+        if new := set(patients.levels(column).tolist()) - {"", *levels}:
             note(
                 f"Column {column}: {', '.join(sorted(new))} counted as none of the values that "
                 f"the model knows ({', '.join(levels)})."

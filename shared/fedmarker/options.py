@@ -89,6 +89,10 @@ class Options(BaseModel):
         return cls.expand(dict(value))
 
 
+def name_in(table: Mapping[str, type[Options]], value: Options) -> str:
+    return next(name for name, kind in table.items() if type(value) is kind)
+
+
 def named(what: str, table: Mapping[str, type[Options]]) -> GetPydanticSchema:
     """Annotate a field that is written as a name from `table`, or as a name with options."""
 
@@ -104,8 +108,7 @@ def named(what: str, table: Mapping[str, type[Options]]) -> GetPydanticSchema:
         return table[name].model_validate({} if options is None else options)
 
     def dump(value: Options) -> Any:
-        name = next(name for name, kind in table.items() if type(value) is kind)
-        return {name: value.model_dump(mode="json")}
+        return {name_in(table, value): value.model_dump(mode="json")}
 
     serializer = core_schema.plain_serializer_function_ser_schema(dump)
     schema = core_schema.no_info_plain_validator_function(load, serialization=serializer)

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from scipy.special import expit, logit
 from sklearn.metrics import roc_auc_score
 
-from fedmarker.evaluation.auc import combine, stratified_auc
+from fedmarker.evaluation.auc import Stratum, combine, stratified_auc
 from tests.support import cohort, plan_for, run, transform
 
 
@@ -17,7 +17,7 @@ def test_delong_equals_proc(data, marker):
     table = pd.read_csv(data / "statistics" / "aSAH.csv")
     expected = next(iter(json.loads((data / "statistics" / "expected.json").read_text()).values()))
     poor, scores = table.outcome == "Poor", table[marker].to_numpy(float)
-    auc = stratified_auc([(scores[~poor], scores[poor])])
+    auc = stratified_auc([Stratum.of(scores[~poor], scores[poor])])
     variance = expected["delong_variance"][marker]
     assert auc.variance == pytest.approx(variance, rel=1e-12)
     assert auc.value == pytest.approx(roc_auc_score(poor, scores), rel=1e-12)
@@ -31,13 +31,14 @@ classes = st.lists(st.integers(0, 6), min_size=2, max_size=12).map(np.array)
 @given(st.lists(st.tuples(classes, classes), min_size=1, max_size=4))
 def test_strata_count_only_their_own_pairs(strata):
     wins = [np.sign(high[:, None] - low).ravel() / 2 + 0.5 for low, high in strata]
+    strata = [Stratum.of(*sides) for sides in strata]
     together, apart = stratified_auc(strata), combine([stratified_auc([s]) for s in strata])
     assert together.value == pytest.approx(np.concatenate(wins).mean())
     assert (apart.value, apart.variance) == pytest.approx((together.value, together.variance))
 
 
 def test_perfect_separation_keeps_an_honest_interval():
-    auc = stratified_auc([(np.arange(5.0), np.arange(5.0, 25.0))])
+    auc = stratified_auc([Stratum.of(np.arange(5.0), np.arange(5.0, 25.0))])
     assert auc.interval() == pytest.approx((0.025**0.2, 1))
 
 

@@ -31,7 +31,7 @@ def predict(
     loaded = ModelFile.read(model)
     # A simulation keeps its sites' folders beside its models.
     homes = [site_dir, *sorted(model.resolve().parent.parent.glob("sites/*"))]
-    header = ["patient_id", "score", *(f"score_{p.view.outcome}" for p in loaded.predictors[1:])]
+    header = ["patient_id", *loaded.score_names()]
     if out and out.is_file() and not _holds_scores(out):
         raise FedmarkerError(f"{out} exists and is not a file of scores. Name another as --out.")
     if data and out and not image and not mask:
@@ -51,4 +51,4 @@ def predict(
 def _holds_scores(path: Path) -> bool:
     with path.open("rb") as file:
         header = file.readline(2**16)
-    return not header or bool(re.fullmatch(rb"(\xef\xbb\xbf)?patient_id(,score[^,]*)+", header))
+    return not header or bool(re.fullmatch(rb'(\xef\xbb\xbf)?patient_id,"?score.*\s*', header))

@@ -47,7 +47,7 @@ def invite(
 
     from fedmarker.enrolment import Invitation
     from fedmarker.files import write_atomically
-    from fedmarker.study.plan import Name
+    from fedmarker.study.names import Name
     from fedmarker_server.service.home import CoordinatorHome
     from fedmarker_server.service.identity import address
     from fedmarker_server.service.roster import INVITATION_LIFETIME, Roster

@@ -1,8 +1,10 @@
 """The AUC within strata, with DeLong's variance (DeLong, DeLong and Clarke-Pearson 1988)."""
 
 from collections.abc import Sequence
+from typing import NamedTuple, Self
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy.special import expit, logit, ndtri
 
 from fedmarker.federation.wire import Message
@@ -35,25 +37,71 @@ def beaten(scores: Floats, others: Floats) -> Floats:
     return (np.searchsorted(ordered, scores) + np.searchsorted(ordered, scores, "right")) / 2
 
 
-def stratified_auc(strata: Sequence[tuple[Floats, Floats]]) -> Auc | None:
-    """From each stratum's negative and positive scores. None if no stratum has both."""
-    strata = [stratum for stratum in strata if all(map(len, stratum))]
-    if not strata:
+class Stratum(NamedTuple):
+    """Patients who are compared with each other."""
+
+    scores: Floats
+    """A column for the positive class, or one for each class."""
+    labels: NDArray[np.int8]
+
+    @classmethod
+    def of(cls, negatives: Floats, positives: Floats) -> Self:
+        labels = np.repeat(np.arange(2, dtype=np.int8), [len(negatives), len(positives)])
+        return cls(np.concatenate([negatives, positives])[:, None], labels)
+
+    def members(self) -> NDArray[np.bool_]:
+        """For each column of scores, who is of its class."""
+        columns = self.scores.shape[1]
+        return np.equal(self.labels, (np.arange(columns) + (columns == 1))[:, None])
+
+
+def wins_and_pairs(stratum: Stratum) -> NDArray[np.int64]:
+    """For each column of scores, its pairs in the right order and all its pairs, in halves."""
+    columns = zip(stratum.scores.T, stratum.members(), strict=True)
+    sides = ((scores[own], scores[~own]) for scores, own in columns)
+    counts = [(2 * beaten(high, low).sum(), 2 * len(high) * len(low)) for high, low in sides]
+    return np.array(counts, np.int64).T
+
+
+def influences(strata: Sequence[Stratum]) -> tuple[float, list[Floats]] | None:
+    """The AUC, and each patient's part in its error. None if some class has no pair."""
+    wins, pairs = sum(map(wins_and_pairs, strata), np.zeros((2, 1))) / 2
+    if not pairs.all():
         return None
-    placements = [
-        (1 - beaten(low, high) / len(high), beaten(high, low) / len(low)) for low, high in strata
-    ]
-    pairs = sum(len(low) * len(high) for low, high in strata)
-    value = sum(beaten(high, low).sum() for low, high in strata) / pairs
+    parts = []
+    for stratum in strata:
+        part = np.zeros(len(stratum.labels))
+        columns = zip(stratum.scores.T, stratum.members(), wins / pairs, pairs, strict=True)
+        for scores, own, auc, total in columns:
+            high, low = scores[own], scores[~own]
+            part[own] += (beaten(high, low) - auc * len(low)) / total
+            part[~own] += ((1 - auc) * len(high) - beaten(low, high)) / total
+        parts.append(part / len(pairs))
+    return float(np.mean(wins / pairs)), parts
+
+
+def delong_variance(strata: Sequence[Stratum], parts: Sequence[Floats]) -> float:
     variance = 0.0
-    for stratum in placements:
-        weight = len(stratum[0]) * len(stratum[1]) / pairs
-        for side in stratum:
+    for stratum, part in zip(strata, parts, strict=True):
+        for label in np.unique(stratum.labels):
+            own = part[stratum.labels == label]
             # A lone patient has no spread within the stratum, so it is taken about the whole AUC.
-            spread = side.var(ddof=1) if len(side) > 1 else (side[0] - value) ** 2
-            variance += weight**2 * spread / len(side)
-    disjoint = sum(min(map(len, stratum)) for stratum in strata)
-    return Auc(value=value, variance=variance, pairs=pairs, disjoint_pairs=disjoint)
+            variance += len(own) * own.var(ddof=1) if len(own) > 1 else own[0] ** 2
+    return variance
+
+
+def stratified_auc(strata: Sequence[Stratum]) -> Auc | None:
+    """With several classes, the mean of each one's against the rest."""
+    if not (found := influences(strata)):
+        return None
+    members = np.array([stratum.members().sum(axis=1) for stratum in strata])
+    others = np.array([[len(stratum.labels)] for stratum in strata]) - members
+    return Auc(
+        value=found[0],
+        variance=delong_variance(strata, found[1]),
+        pairs=int((members * others).sum()),
+        disjoint_pairs=int(np.minimum(members, others).sum(axis=0).min()),
+    )
 
 
 def combine(parts: Sequence[Auc]) -> Auc | None:

@@ -2,13 +2,14 @@
 
 from collections.abc import Mapping, Sequence
 
+import numpy as np
 from pydantic import Field
 
-from fedmarker.evaluation.auc import Auc, combine, stratified_auc
+from fedmarker.evaluation.auc import Auc, Stratum, combine, stratified_auc
 from fedmarker.evaluation.histogram import Groups, Histogram, pooled_auc, roc_curve
 from fedmarker.federation.task import Answer, SiteTask
 from fedmarker.methods.adaptation import keep_adaptation, without_adaptation
-from fedmarker.methods.view import Floats, View
+from fedmarker.methods.view import View
 from fedmarker.study.results import Metrics, SiteMetrics
 from fedmarker.study.site_data import SiteData
 
@@ -39,7 +40,8 @@ class Evaluate(SiteTask[Performance]):
     def run(self, site: SiteData) -> Performance:
         min_cell = site.plan.min_cell
         strata = _strata(site, self.views)
-        classes = [sum(len(stratum[label]) for stratum in strata) for label in (0, 1)]
+        labels = np.concatenate([stratum.labels for stratum in strata])
+        classes = np.bincount(labels, minlength=self.views[0].classes).tolist()
         counts = Performance(
             found=len(site.patients.table) + len(site.patients.excluded),
             n=sum(classes),
@@ -52,20 +54,24 @@ class Evaluate(SiteTask[Performance]):
         unadapted = histogram = None
         plain = [without_adaptation(view) for view in self.views]
         new_site = not site.trains or site.plan.validation.leave_one_site_out
-        if new_site and all(plain):
-            unadapted = stratified_auc(_strata(site, list(filter(None, plain))))
-        if not site.trains:
-            histogram = tuple(Groups.of(scores, min_cell) for scores in strata[0])
+        if new_site and any(plain):
+            views = [own or view for own, view in zip(plain, self.views, strict=True)]
+            unadapted = stratified_auc(_strata(site, views))
+        if not site.trains and len(classes) == 2:
+            scores = strata[0].scores[:, 0]
+            histogram = tuple(Groups.of(scores[labels == label], min_cell) for label in (0, 1))
         figures = {"auc": auc, "unadapted": unadapted and unadapted.value, "histogram": histogram}
         return counts.model_copy(update=figures)
 
 
-def _strata(site: SiteData, views: Sequence[View]) -> list[tuple[Floats, Floats]]:
-    strata = []
-    for view in views:
-        held = site.frame(view).take(site.held_out(view.split))
-        strata.append((held.values[held.labels == 0, 0], held.values[held.labels == 1, 0]))
-    return strata
+def _strata(site: SiteData, views: Sequence[View]) -> list[Stratum]:
+    """One for each split. Patients who were left out alone can only be compared across splits."""
+    known = site.labels[views[0].outcome] >= 0
+    scored = (site.scores(view, site.held_out(view.split) & known) for view in views)
+    strata = [Stratum(frame.values, frame.labels) for frame in scored]
+    if views[0].split.patient is None:
+        return strata
+    return [Stratum(*map(np.concatenate, zip(*strata, strict=True)))]
 
 
 def summarize(sites: Mapping[str, Performance], min_cell: int) -> Metrics:

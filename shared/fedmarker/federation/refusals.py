@@ -39,6 +39,8 @@ _ADVICE = {
     "missing_column": "its table lacks a column of the study. Map it in the site's site.yaml",
     "small_blocks": "a fold of its patients lacks a class. Use fewer folds, or `validation: none`",
     "unrated": "too few training patients give one of the ICCs of `robustness`. Leave it out",
+    "no_candidate": "no candidate of a search could be fitted. Try one as a model of its own",
+    "too_many_splits": "it has too many patients for leave_one_out. Use `folds`",
     "no_inputs": "a model has no input left. Give it other inputs, or a weaker penalty",
     "not_converged": "a model did not converge. Lower `C`, or select fewer features first",
     "small_site": "it has too few usable patients. Mend its exclusions, or leave it out",

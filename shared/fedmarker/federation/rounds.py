@@ -71,7 +71,7 @@ class Rounds(Driver):
         if len(calls) <= MAX_TASKS:
             tasks = tuple(call.task for call in calls)
             request = Request(plan_hash=self.plan_hash, run=self.run, round=self.count, tasks=tasks)
-            if len(content := encode(request)) <= MAX_MESSAGE_BYTES:
+            if len(content := encode(request, share=True)) <= MAX_MESSAGE_BYTES:
                 return content
         raise FedmarkerError(
             f"A round of this study is over the limit of 1 GiB or {MAX_TASKS:,} tasks. "

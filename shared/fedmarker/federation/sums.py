@@ -59,8 +59,12 @@ def total(parts: Sequence[PackedSums]) -> list[Sums]:
     if first.masked:
         buffers["float64"] = fixed_point.decode(buffers["float64"])
 
+    taken = dict.fromkeys(_NUMBERS, 0)
+
     def take(number: Number, shape: tuple[int, ...]) -> NDArray[Any]:
-        array, buffers[number] = np.split(buffers[number], [prod(shape)])
+        start = taken[number]
+        taken[number] += prod(shape)
+        array: NDArray[Any] = buffers[number][start : taken[number]]
         return array.reshape(shape)
 
     return [tuple(take(*entry) for entry in arrays) for arrays in first.shapes]

@@ -5,13 +5,24 @@ one more array of that buffer. Reading one runs no code.
 """
 
 import hashlib
-from typing import Annotated, Any, ClassVar, TypeVar
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Annotated, Any, ClassVar, Self, TypeVar
 
 import numpy as np
 import safetensors
 import safetensors.numpy
 from numpy.typing import NDArray
-from pydantic import BaseModel, ConfigDict, GetPydanticSchema, PlainSerializer, PlainValidator
+from pydantic import (
+    BaseModel,
+    ConfigDict,
+    GetPydanticSchema,
+    PlainSerializer,
+    PlainValidator,
+    WrapSerializer,
+    WrapValidator,
+)
 from pydantic_core import core_schema
 from pydantic_core.core_schema import SerializationInfo, ValidationInfo
 
@@ -28,6 +39,16 @@ class MalformedError(FedmarkerError):
 
 class Message(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid")
+
+    @cached_property
+    def content_key(self) -> str:
+        """Its digest."""
+        return digest(self)
+
+    def model_copy(self, **options: Any) -> Self:
+        copy = super().model_copy(**options)
+        vars(copy).pop("content_key", None)
+        return copy
 
 
 class Variant(Message):
@@ -66,29 +87,59 @@ def one_of(family: type[Variant]) -> GetPydanticSchema:
     return GetPydanticSchema(lambda *_: schema)
 
 
+@dataclass
+class _Tables:
+    """What a message refers to by name: by `id` while it is written, and by name while read."""
+
+    arrays: dict[Any, Any] = field(default_factory=dict)
+    shared: dict[int, Any] | None = None
+
+
 def _load_array(value: Any, info: ValidationInfo) -> Any:
     if isinstance(value, np.ndarray | np.generic):
         return np.asarray(value)
-    if isinstance(value, str) and value in (info.context or ()):
-        return (info.context or {})[value]
+    if isinstance(value, str) and info.context and value in info.context.arrays:
+        return info.context.arrays[value]
     raise ValueError("not an array")
 
 
-def _dump_array(value: NDArray[Any], info: SerializationInfo) -> str:
+def _dump_array(value: NDArray[Any], info: SerializationInfo) -> Any:
     # Many tasks of a round share arrays; each travels once.
-    seen: dict[int, tuple[str, NDArray[Any]]] = info.context  # type: ignore[assignment]
+    assert isinstance(info.context, _Tables)
+    seen = info.context.arrays
     return seen.setdefault(id(value), (str(len(seen)), value))[0]
 
 
+def _load_shared(value: Any, load: Callable[[Any], Any], info: ValidationInfo) -> Any:
+    match value:
+        case int(name) if info.context:
+            return info.context.shared[name]
+        case [int(name), content] if info.context:
+            return info.context.shared.setdefault(name, load(content))
+    return load(value)
+
+
+def _dump_shared(value: Any, dump: Callable[[Any], Any], info: SerializationInfo) -> Any:
+    if not isinstance(info.context, _Tables) or (seen := info.context.shared) is None:
+        return dump(value)
+    if id(value) in seen:
+        return seen[id(value)][0]
+    seen[id(value)] = (name := len(seen), value)
+    return [name, dump(value)]
+
+
+T = TypeVar("T")
 Array = Annotated[NDArray[Any], PlainValidator(_load_array), PlainSerializer(_dump_array)]
+Shared = Annotated[T, WrapValidator(_load_shared), WrapSerializer(_dump_shared)]
+"""An object that many tasks of a round hold travels once, and is read once."""
 
 M = TypeVar("M", bound=BaseModel)
 
 
-def encode(message: Message) -> bytes:
-    seen: dict[int, tuple[str, NDArray[Any]]] = {}
-    header = message.model_dump_json(context=seen).encode()
-    arrays = {name: np.asarray(array, order="C") for name, array in seen.values()}
+def encode(message: Message, *, share: bool = False) -> bytes:
+    tables = _Tables(shared={} if share else None)
+    header = message.model_dump_json(context=tables).encode()
+    arrays = {name: np.asarray(array, order="C") for name, array in tables.arrays.values()}
     return safetensors.numpy.save({_HEADER: np.frombuffer(header, np.uint8), **arrays})
 
 
@@ -101,7 +152,7 @@ def decode(content: bytes, schema: type[M], *, own: bool = False) -> M:
         header = arrays.pop(_HEADER)
         if header.nbytes > MAX_HEADER_BYTES:
             raise ValueError("its header is over the limit of 64 MiB")
-        return schema.model_validate_json(header.tobytes(), context=arrays)
+        return schema.model_validate_json(header.tobytes(), context=_Tables(arrays, {}))
     except (safetensors.SafetensorError, KeyError, TypeError, ValueError) as error:
         raise MalformedError(f"Not a valid {schema.__name__}: {error}") from error
 

@@ -1,12 +1,17 @@
 """The names that a study file can use. A new method is one file and one line here."""
 
+from fedmarker.methods.balance import Smote
+from fedmarker.methods.classifier import Classifier
 from fedmarker.methods.combat import Combat
+from fedmarker.methods.filters.catalog import FILTERS
+from fedmarker.methods.kernels.catalog import KERNELS
 from fedmarker.methods.lasso import Lasso
 from fedmarker.methods.logistic import Logistic
 from fedmarker.methods.method import Method
 from fedmarker.methods.mlp import Mlp
-from fedmarker.methods.mrmr import Mrmr
+from fedmarker.methods.trees.catalog import TREES
 
 HARMONIZERS: dict[str, type[Method]] = {"combat": Combat}
-SELECTORS: dict[str, type[Method]] = {"mrmr": Mrmr, "lasso": Lasso}
-CLASSIFIERS: dict[str, type[Method]] = {"logistic": Logistic, "mlp": Mlp}
+SELECTORS: dict[str, type[Method]] = {**FILTERS, "lasso": Lasso}
+RESAMPLERS: dict[str, type[Method]] = {"smote": Smote}
+CLASSIFIERS: dict[str, type[Classifier]] = {"logistic": Logistic, "mlp": Mlp, **KERNELS, **TREES}

@@ -6,6 +6,7 @@ from scipy.special import expit
 
 from fedmarker.federation.task import Allowance
 from fedmarker.federation.wire import Array
+from fedmarker.methods.classifier import Classifier
 from fedmarker.methods.logistic_solver import ALLOWANCE, EXACT, Problem, Solver, design
 from fedmarker.methods.method import Fit, Method
 from fedmarker.methods.perceptron import NoisedGradient, Perceptron, mean_gradient
@@ -27,7 +28,7 @@ class Probability(Step):
         return probabilities
 
 
-class Logistic(Method):
+class Logistic(Classifier):
     C: float = Field(1.0, gt=0)
     l1_ratio: float = Field(0.0, ge=0, le=1)
     max_iter: int | None = Field(None, ge=1, le=2000)

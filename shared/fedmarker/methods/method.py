@@ -1,7 +1,8 @@
 """What every method is: options from the plan, and a way to take a fit one step further."""
 
 from abc import abstractmethod
-from collections.abc import Sequence, Sized
+from collections import Counter
+from collections.abc import Iterable, Sequence, Sized
 from dataclasses import dataclass, field, replace
 from typing import Any, Self
 
@@ -10,7 +11,7 @@ from numpy.typing import NDArray
 
 from fedmarker.errors import LocalError
 from fedmarker.federation.lockstep import Federation
-from fedmarker.federation.task import Allowance
+from fedmarker.federation.task import Allowance, Task
 from fedmarker.federation.wire import Array
 from fedmarker.methods.view import Column, Deposited, Floats, Frame, Split, Step, View
 from fedmarker.options import Options
@@ -37,17 +38,25 @@ class Fit:
     blocks: NDArray[np.int64]
     """Patients by fold and class, over all sites."""
     class_counts: NDArray[Any]
-    """Training patients of each class, over all sites."""
+    """Training patients of each class, over all sites, as weighted or resampled."""
     inner_folds: tuple[int, ...]
     min_cell: int
     dropped: dict[str, str] = field(default_factory=dict)
     deposits: dict[str, Step] = field(default_factory=dict)
     curve: TrainingCurve | None = None
     findings: Findings = field(default_factory=Findings)
+    memo: dict[Any, Any] = field(default_factory=dict)
+    """Shared by all fits that branch from one. Key an entry by the view's `content_key`."""
 
     @property
     def patients(self) -> int:
-        return int(self.class_counts.sum())
+        return int(self.class_counts.sum() + 1e-6)
+
+    @property
+    def real_counts(self) -> NDArray[np.int64]:
+        """`class_counts` before any weighting or resampling."""
+        counts: NDArray[np.int64] = self.blocks[list(self.inner_folds)].sum(axis=0)
+        return counts
 
     def then(self, step: Step) -> Self:
         return replace(self, view=self.view.with_steps(*self.view.steps, step))
@@ -101,3 +110,7 @@ class Method(Options):
 
     @abstractmethod
     def describe(self) -> str: ...
+
+
+def total_allowance(methods: Iterable[Method]) -> Counter[type[Task]]:
+    return sum((Counter(method.allowance()) for method in methods), Counter[type[Task]]())

@@ -6,6 +6,7 @@ import numpy as np
 from pydantic import Field
 
 from fedmarker.federation.task import Allowance
+from fedmarker.methods.classifier import Classifier
 from fedmarker.methods.method import Fit, Method
 from fedmarker.methods.perceptron import (
     Activation,
@@ -21,7 +22,7 @@ from fedmarker.privacy.settings import Privacy
 _BETA_1, _BETA_2, _EPSILON = 0.9, 0.999, 1e-8
 
 
-class Mlp(Method):
+class Mlp(Classifier):
     hidden_layer_sizes: tuple[Annotated[int, Field(ge=1, le=1024)], ...] = Field(
         (16,), min_length=1, max_length=5
     )

@@ -15,7 +15,8 @@ from pydantic import Field
 
 from fedmarker.features.sources import Source
 from fedmarker.federation.task import SumTask
-from fedmarker.federation.wire import Message, Variant, one_of
+from fedmarker.federation.wire import Array, Message, Shared, Variant, one_of
+from fedmarker.options import optional
 
 if TYPE_CHECKING:
     from fedmarker.study.site_data import SiteData
@@ -84,9 +85,13 @@ class Frame:
     values: Floats
     batches: NDArray[np.str_]
     labels: NDArray[np.int8]
-    """1, 0, or -1 where the outcome is not known."""
+    """The class, from 0, or -1 where the outcome is not known."""
     folds: NDArray[np.int64]
     training: NDArray[np.bool_]
+    weights: Floats
+    """How much each row counts in a classifier's loss."""
+    real: NDArray[np.bool_]
+    """False for a row that SMOTE made."""
     crops: Crops | None = None
 
     @classmethod
@@ -94,9 +99,18 @@ class Frame:
         cls, values: Floats, batches: NDArray[np.str_], crops: Crops | None = None
     ) -> Self:
         unknown, nobody = np.full(len(values), -1), np.zeros(len(values), bool)
-        return cls(values, batches, unknown.astype(np.int8), unknown, nobody, crops)
+        return cls(
+            values,
+            batches,
+            unknown.astype(np.int8),
+            unknown,
+            nobody,
+            np.ones(len(values)),
+            ~nobody,
+            crops,
+        )
 
-    def take(self, rows: NDArray[np.bool_]) -> "Frame":
+    def take(self, rows: NDArray[Any]) -> "Frame":
         return Frame(**{name: part[rows] for name, part in vars(self).items() if part is not None})
 
     def after(self, step: "Step") -> "Frame":
@@ -104,13 +118,13 @@ class Frame:
 
     def after_each(self, step: "Step") -> "Frame":
         """The step sees one patient at a time, so that none can change another's row."""
-        parts = (self.values, self.batches, self.labels, self.folds, self.training)
+        parts = (part for name, part in vars(self).items() if name != "crops")
         alone = (Frame(*row) for row in zip(*(part[:, None] for part in parts), strict=True))
         return replace(self, values=np.array([step.apply(patient).ravel() for patient in alone]))
 
 
 class Step(Variant):
-    """A fitted transformation. The last step of a model gives one column: the score."""
+    """A fitted transformation. A model's last gives the positive class's score, or each class's."""
 
     @abstractmethod
     def apply(self, frame: Frame) -> Floats: ...
@@ -130,18 +144,47 @@ class Deposited(Step):
 
 
 class Split(Message):
-    """The patients whom a fit must not see: one fold at every site, one whole site, or nobody."""
+    """The patients whom a fit must not see: a fold at every site, a site, a patient, or nobody.
+
+    A search's inner fits leave out a fold or site more.
+    """
 
     fold: int | None = None
     site: str | None = None
+    patient: int | None = optional()
+    """A row of the lone training site."""
+    second_fold: int | None = optional()
+    second_site: str | None = optional()
+
+    def joined(self, other: "Split") -> "Split":
+        """The same whichever way round, so that one fit serves both."""
+        folds = sorted({self.fold, other.fold} - {None}, key=lambda fold: fold or 0)
+        sites = sorted({self.site, other.site} - {None}, key=str)
+        places = dict(zip(("fold", "second_fold"), folds, strict=False))
+        names = dict(zip(("site", "second_site"), sites, strict=False))
+        return self.model_copy(update=places | names)
+
+    def with_all_folds(self) -> "Split":
+        return self.model_copy(update={"fold": None, "second_fold": None})
+
+
+class Balance(Message):
+    """How a classifier's training patients are evened out between the classes."""
+
+    factors: Array
+    """How many times each class is to count."""
+    neighbours: int | None = Field(None, ge=1)
+    """With it, the rows are added by SMOTE; without, patients are weighted."""
 
 
 class View(Message):
     model: str
     outcome: str
-    layout: Layout
+    layout: Shared[Layout]
     split: Split = Split()
-    steps: tuple[AnyStep, ...] = ()
+    steps: tuple[Shared[AnyStep], ...] = ()
+    classes: int = optional(2)
+    balance: Balance | None = optional()
 
     def with_steps(self, *steps: Step) -> Self:
         return self.model_copy(update={"steps": steps})
@@ -150,15 +193,14 @@ class View(Message):
 class FittingSum(SumTask):
     """A sum over a view's training patients. It is handed no other patient, so it cannot leak."""
 
-    view: View
+    view: Shared[View]
 
     @property
     def model(self) -> str:
         return self.view.model
 
     def run(self, site: "SiteData") -> tuple[NDArray[Any], ...]:
-        frame = site.frame(self.view)
-        return self.over(frame.take(frame.training))
+        return self.over(site.training(self.view))
 
     @abstractmethod
     def over(self, frame: Frame) -> tuple[NDArray[Any], ...]: ...

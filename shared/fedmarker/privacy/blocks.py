@@ -20,15 +20,18 @@ class CountBlocks(SumTask):
     kind = "count_blocks"
     releases = "How many training patients of each class each fold holds."
     outcome: str
-    without: str | None
-    """A site that is left out."""
+    without: Split
+    """Sites, or a patient, that are left out."""
 
     def run(self, site: "SiteData") -> Sums:
-        labels = site.labels[self.outcome]
-        rows = (labels >= 0) & ~site.held_out(Split(site=self.without))
+        labels, classes = (
+            site.labels[self.outcome],
+            len(site.plan.outcome(self.outcome).class_names),
+        )
+        rows = (labels >= 0) & ~site.held_out(self.without)
         folds = site.plan.validation.fold_count(inner=site.plan.uses_inner_folds)
-        counts = np.bincount(2 * site.folds[rows] + labels[rows], minlength=2 * folds)
-        return (counts.reshape(folds, 2),)
+        counts = np.bincount(classes * site.folds[rows] + labels[rows], minlength=classes * folds)
+        return (counts.reshape(folds, classes),)
 
 
 def check_blocks(plan: Plan, task: CountBlocks, counts: NDArray[np.int64]) -> None:
@@ -38,9 +41,10 @@ def check_blocks(plan: Plan, task: CountBlocks, counts: NDArray[np.int64]) -> No
     rarest = int(counts.sum(axis=0).min())
     if counts.min() >= least and rarest >= plan.min_cell:
         return
-    label = ("negative", "positive")[int(counts.min(axis=0).argmin())]
-    where = f" without site {task.without}" if task.without else ""
-    fewest = 3 if plan.uses_inner_folds else 2
+    label = plan.outcome(task.outcome).class_names[int(counts.min(axis=0).argmin())]
+    left_out = " and ".join(filter(None, (task.without.site, task.without.second_site)))
+    where = f" without site {left_out}" if left_out else ""
+    fewest = max(map(plan.fewest_folds, plan.models))
     # A site deals each class evenly, so it leaves at most `folds - 1` patients over.
     passing = [
         folds
@@ -54,7 +58,7 @@ def check_blocks(plan: Plan, task: CountBlocks, counts: NDArray[np.int64]) -> No
     elif plan.validation.folds and passing:
         fix = f"`validation: {{folds: {max(passing)}}}` would pass"
     elif not plan.validation.folds and not plan.validation.holdout:
-        fix = "Without inner folds (a fixed `C` for LASSO, no early stopping) it would pass"
+        fix = "Fewer `inner_folds`, or none (no search or early stopping, a fixed `C`), may pass"
     else:
         fix = "`validation: none`" + ", without inner folds," * plan.uses_inner_folds
         fix += " would pass"

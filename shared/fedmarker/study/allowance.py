@@ -8,6 +8,8 @@ from fedmarker.methods.adaptation import ReleaseEffects
 from fedmarker.methods.deposit import Discard
 from fedmarker.privacy.blocks import CountBlocks
 from fedmarker.study.plan import Plan
+from fedmarker.study.search import InnerAuc
+from fedmarker.study.search_model import SearchModel
 from fedmarker.study.survey import Describe
 from fedmarker.study.training import TrainInside
 
@@ -22,11 +24,14 @@ def allowance(plan: Plan, site: str) -> Counter[tuple[str | None, type[Task]]]:
     elif len(plan.sites.train) == 1:
         allowed[None, TrainInside] = 1
     else:
-        allowed[None, CountBlocks] = outcomes * len({None, *(split.site for split in splits)})
+        allowed[None, CountBlocks] = outcomes * len(plan.left_out(plan.splits()))
         allowed[None, Discard] = int(bool(plan.networks()))
         for name, model in plan.models.items():
+            inner = outcomes * len(plan.inner_splits(plan.splits())) * (name in plan.searches())
             for task, most in model.allowance().items():
-                allowed[name, task] = most * plan.fits
+                allowed[name, task] = most * (plan.fits + inner)
+            if isinstance(model, SearchModel):
+                allowed[name, InnerAuc] = inner * model.search.size
             allowed[name, ReleaseEffects] = outcomes * bool(model.harmonize and not model.privacy)
             allowed[name, Evaluate] = outcomes * bool(splits)
     return +allowed

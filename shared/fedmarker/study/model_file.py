@@ -1,5 +1,6 @@
 """A model file: all that prediction needs, and no patient's row."""
 
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Self
 
@@ -7,9 +8,11 @@ from pydantic import BaseModel
 
 import fedmarker.study.plan  # noqa: F401  (defines the kinds of step that a file can hold)
 from fedmarker.errors import FedmarkerError
+from fedmarker.features.sources import Part, Source
 from fedmarker.federation.wire import MalformedError, Message, decode
 from fedmarker.methods.adaptation import split_at_combat
 from fedmarker.methods.view import View
+from fedmarker.options import optional
 from fedmarker.study.results import PrivacyStatement
 
 FORMAT = 1
@@ -22,8 +25,32 @@ class Predictor(Message):
     view: View
     features: tuple[str, ...]
     dropped: dict[str, str]
-    threshold: float
+    threshold: float | None
     """The training prevalence, at which a calibrated score weighs both kinds of error equally."""
+    classes: dict[str, float] = optional({})
+    """In its place, if there are more than two: each class's share of the training patients."""
+
+    def needed_columns(self) -> set[str]:
+        """The table's columns that can change a score."""
+        layout = self.view.layout
+        if not layout.source and split_at_combat(self.view):
+            return set(layout.table_columns())  # a new site's ComBat draws on them all
+        features = set(self.features)
+        categories = layout.inputs.categories.items()
+        return {
+            *(name for name in layout.inputs.numbers if name in features),
+            *(name for name, levels in categories if features & {f"{name}={v}" for v in levels}),
+            *layout.covariates.numbers,
+            *layout.covariates.categories,
+        }
+
+
+def _sources(predictors: Sequence[Predictor]) -> list[Source]:
+    return list(dict.fromkeys(filter(None, (each.view.layout.source for each in predictors))))
+
+
+def feature_settings(predictors: Sequence[Predictor]) -> str | None:
+    return " ".join(source.fingerprint() for source in _sources(predictors)) or None
 
 
 class ModelCard(Message):
@@ -52,19 +79,19 @@ class ModelFile(Message):
     predictors: tuple[Predictor, ...]
     """The primary outcome's first."""
 
-    def needed_columns(self) -> set[str]:
-        """The table's columns that can change a score."""
-        layout = self.predictors[0].view.layout
-        if not layout.source and split_at_combat(self.predictors[0].view):
-            return set(layout.table_columns())  # a new site's ComBat draws on them all
-        features = {name for predictor in self.predictors for name in predictor.features}
-        categories = layout.inputs.categories.items()
-        return {
-            *(name for name in layout.inputs.numbers if name in features),
-            *(name for name, levels in categories if features & {f"{name}={v}" for v in levels}),
-            *layout.covariates.numbers,
-            *layout.covariates.categories,
-        }
+    def parts(self) -> list[Part]:
+        return list(
+            dict.fromkeys(part for source in _sources(self.predictors) for part in source.parts())
+        )
+
+    def score_names(self) -> list[str]:
+        """A column for each outcome, or for each class of one that has more than two."""
+        stems = ["score", *(f"score_{each.view.outcome}" for each in self.predictors[1:])]
+        return [
+            name
+            for stem, each in zip(stems, self.predictors, strict=True)
+            for name in [f"{stem}_{label}" for label in each.classes] or [stem]
+        ]
 
     @classmethod
     def read(cls, path: Path) -> Self:
@@ -78,8 +105,7 @@ class ModelFile(Message):
                 f"{path} is not a fedmarker model, or it is damaged. "
                 f"Give a {SUFFIX} file from a run's models folder."
             ) from error
-        source = model.predictors[0].view.layout.source
-        if source and model.feature_settings != source.fingerprint():
+        if model.feature_settings != feature_settings(model.predictors):
             raise FedmarkerError(
                 f"{path} was trained on features that are computed differently here. Use "
                 f"fedmarker {model.card.version} and the same pretrained weights, if it has any, "

@@ -9,7 +9,8 @@ from fedmarker.federation.lockstep import Federation, drive, together
 from fedmarker.federation.rounds import Rounds
 from fedmarker.methods.logistic import Probability
 from fedmarker.networks.blueprint import Parameters
-from fedmarker.study.model_file import ModelCard, ModelFile
+from fedmarker.study.fits import Trained
+from fedmarker.study.model_file import ModelCard, ModelFile, feature_settings
 from fedmarker.study.plan import Plan
 from fedmarker.study.privacy_cost import statement
 from fedmarker.study.results import ModelResults, OutcomeResults, Results, SiteSummary
@@ -20,7 +21,7 @@ from fedmarker.study.survey import (
     check_declared,
     check_software,
 )
-from fedmarker.study.training import Start, Trained, train
+from fedmarker.study.training import Start, train
 
 
 @dataclass(frozen=True)
@@ -33,7 +34,10 @@ def run_study(plan: Plan, rounds: Rounds, *, synthetic: bool = False) -> Study:
     sites = drive(Federation(plan.sites.all).each(Describe()), rounds)
     check_software(plan, sites)
     check_declared(plan, sites)
-    layouts = {name: agree_layout(plan, model, sites) for name, model in plan.models.items()}
+    layouts = {
+        name: tuple(agree_layout(plan, variant, sites) for variant in model.variants())
+        for name, model in plan.models.items()
+    }
     trained = train(plan, Start(layouts=layouts, networks=_initial_networks(plan)), rounds).models
     validated = _validate_all(plan, trained, rounds)
 
@@ -41,9 +45,10 @@ def run_study(plan: Plan, rounds: Rounds, *, synthetic: bool = False) -> Study:
     for name, model in plan.models.items():
         own = [i for i, each in enumerate(trained) if each.predictor.view.model == name]
         primary, *others = own
+        search = validated[primary].search
         models[name] = ModelResults(
             **dict(validated[primary]),
-            steps=model.steps(),
+            steps=model.steps() + (search.winner_steps if search else []),
             privacy=statement(plan, name),
             outcomes={trained[i].predictor.view.outcome: validated[i] for i in others},
         )
@@ -92,6 +97,14 @@ async def _validate(plan: Plan, trained: Trained) -> OutcomeResults:
     external = await validators.each(Evaluate(views=(predictor.view,))) if validators.sites else {}
     last = predictor.view.steps[-1]
     weights = last.weights[1:].tolist() if isinstance(last, Probability) else []
+    cv = summarize(trained.cv, plan.min_cell) if trained.cv else None
+    if search := trained.findings.search:
+        search.winner_auc, search.nested_auc = (
+            search.candidates[search.winner].auc,
+            cv.auc if cv else None,
+        )
+        if search.winner_auc is not None and search.nested_auc is not None:
+            search.gap = search.winner_auc - search.nested_auc
     return OutcomeResults(
         **dict(trained.findings),
         features=list(predictor.features),
@@ -99,7 +112,8 @@ async def _validate(plan: Plan, trained: Trained) -> OutcomeResults:
         dropped=predictor.dropped,
         threshold=predictor.threshold,
         training=trained.curve,
-        cv=summarize(trained.cv, plan.min_cell) if trained.cv else None,
+        classes=list(predictor.classes),
+        cv=cv,
         external=summarize(external, plan.min_cell) if external else None,
     )
 
@@ -116,7 +130,7 @@ def _site_summary(plan: Plan, name: str, site: Description) -> SiteSummary:
 def _model_file(
     plan: Plan, trained: Sequence[Trained], results: ModelResults, synthetic: bool
 ) -> ModelFile:
-    source = trained[0].predictor.view.layout.source
+    predictors = tuple(each.predictor for each in trained)
     card = ModelCard(
         study=plan.name,
         plan_hash=plan.hash,
@@ -130,7 +144,5 @@ def _model_file(
         privacy=results.privacy,
     )
     return ModelFile(
-        card=card,
-        feature_settings=source.fingerprint() if source else None,
-        predictors=tuple(each.predictor for each in trained),
+        card=card, feature_settings=feature_settings(predictors), predictors=predictors
     )

@@ -2,25 +2,27 @@
 
 import hashlib
 import json
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import Annotated, Any, Self
 
 from pydantic import (
-    AfterValidator,
     BeforeValidator,
     Field,
     SerializeAsAny,
-    StringConstraints,
     model_validator,
 )
 
 from fedmarker.features.sources import Part
 from fedmarker.methods.combat import Combat
+from fedmarker.methods.view import Split
 from fedmarker.options import Options
 from fedmarker.privacy.levels import MAX_LEVELS
 from fedmarker.privacy.settings import Privacy
 from fedmarker.study.model import Model
+from fedmarker.study.names import ModelName, Name, check_distinct
 from fedmarker.study.network_model import NetworkModel
+from fedmarker.study.outcome import Outcome
+from fedmarker.study.search_model import SearchModel
 from fedmarker.study.table_model import TableModel
 from fedmarker.study.validation import Validation
 from fedmarker.tables.rows import name_key
@@ -28,30 +30,6 @@ from fedmarker.tables.rows import name_key
 MAX_SITES = 100
 MAX_MODELS = 50
 MAX_OUTCOMES = 20
-
-
-def _printable(text: str) -> str:
-    joiners = dict.fromkeys((0x200C, 0x200D))  # ordinary in Persian and Indic scripts
-    if not text.translate(joiners).isprintable():
-        raise ValueError("write it on one line, without control characters")
-    return text
-
-
-def _file_name(name: str) -> str:
-    if not name[0].isalnum() or not all(char.isalnum() or char in "_-.+ " for char in name):
-        raise ValueError("it names a file, so use letters, digits, spaces and _ - . + only")
-    return name
-
-
-Name = Annotated[str, StringConstraints(min_length=1, max_length=100), AfterValidator(_printable)]
-ModelName = Annotated[Name, AfterValidator(_file_name)]
-
-
-def _check_distinct(what: str, names: list[str]) -> None:
-    keys = [name.casefold() for name in names]
-    for name, key in zip(names, keys, strict=True):
-        if keys.count(key) > 1:
-            raise ValueError(f"the {what} {name!r} is named twice; name it once")
 
 
 class Sites(Options):
@@ -64,31 +42,7 @@ class Sites(Options):
 
     @model_validator(mode="after")
     def _check(self) -> Self:
-        _check_distinct("site", list(self.all))
-        return self
-
-
-class Outcome(Options):
-    shorthand = "column"
-    column: Name
-    name: Name | None = None
-    positive: str | None = None
-    negative: str | None = None
-    at_least: float | None = None
-
-    @property
-    def key(self) -> str:
-        return self.name or self.column
-
-    def describe(self) -> str:
-        if self.at_least is not None:
-            return f"{self.column} ≥ {self.at_least:g}"
-        return f"{self.column} = {self.positive}" if self.positive else self.column
-
-    @model_validator(mode="after")
-    def _check(self) -> Self:
-        if self.at_least is not None and (self.positive or self.negative):
-            raise ValueError("give `at_least`, or `positive` and `negative`, but not both")
+        check_distinct("site", list(self.all))
         return self
 
 
@@ -110,7 +64,7 @@ class DeclaredColumn(Options):
             raise ValueError("give either `levels` or `bounds`")
         if self.bounds and self.bounds[0] >= self.bounds[1]:
             raise ValueError("write `bounds` as [lowest, highest]")
-        _check_distinct("level", list(self.levels or ()))
+        check_distinct("level", list(self.levels or ()))
         return self
 
 
@@ -118,6 +72,8 @@ def _read_model(written: Any) -> Any:
     if isinstance(written, Model):
         return written
     keys = written.keys() if isinstance(written, dict) else set()
+    if "search" in keys:
+        return SearchModel.model_validate(written)
     is_network = "network" in keys or ("inputs" not in keys and keys & {"crop", "training"})
     return (NetworkModel if is_network else TableModel).model_validate(written)
 
@@ -152,12 +108,37 @@ class Plan(Options):
 
     @property
     def uses_inner_folds(self) -> bool:
-        return any(model.uses_inner_folds for model in self.models.values())
+        by_fold = bool(self.searches()) and not self.validation.nests_sites(self.sites.train)
+        return by_fold or any(model.uses_inner_folds for model in self.models.values())
+
+    def splits(self, patients: Iterable[int] = ()) -> list[Split]:
+        """The final model's, then the validation's. Leave-one-out has one for each patient."""
+        return [Split(), *self.validation.splits(self.sites.train, patients)]
+
+    def inner_parts(self, outer: Split) -> list[Split]:
+        """What a search holds out in turn, among that split's training patients."""
+        return self.validation.inner_parts(self.sites.train, outer)
+
+    def inner_splits(self, outers: Iterable[Split]) -> list[Split]:
+        """Those on which a search fits its candidates. None if the plan has no search."""
+        pairs = (outer.joined(part) for outer in outers for part in self.inner_parts(outer))
+        return list(dict.fromkeys(pairs)) if self.searches() else []
+
+    def left_out(self, outers: Sequence[Split]) -> list[Split]:
+        """The sites or patients that some fit goes without."""
+        splits = (*outers, *self.inner_splits(outers))
+        return list(dict.fromkeys(split.with_all_folds() for split in splits))
+
+    def fewest_folds(self, model: str) -> int:
+        return 2 + self.models[model].uses_inner_folds + (model in self.searches())
+
+    def outcome(self, key: str) -> Outcome:
+        return next(outcome for outcome in self.outcomes if outcome.key == key)
 
     @property
     def fits(self) -> int:
         """Of each model: for every outcome, the final one and one for each split."""
-        return len(self.outcomes) * (1 + len(self.validation.splits(self.sites.train)))
+        return len(self.outcomes) * len(self.splits())
 
     def private_models(self) -> dict[str, Privacy]:
         return {name: model.privacy for name, model in self.models.items() if model.privacy}
@@ -190,6 +171,9 @@ class Plan(Options):
     def networks(self) -> dict[str, NetworkModel]:
         return {name: m for name, m in self.models.items() if isinstance(m, NetworkModel)}
 
+    def searches(self) -> dict[str, SearchModel]:
+        return {name: m for name, m in self.models.items() if isinstance(m, SearchModel)}
+
     def input_patterns(self) -> list[str]:
         """The names and wildcards of every model's inputs and covariates."""
         models = self.models.values()
@@ -200,12 +184,16 @@ class Plan(Options):
 
     @classmethod
     def known_keys(cls) -> list[str]:
-        return [*super().known_keys(), "outcome"]
+        return [*super().known_keys(), "outcome", "search"]
 
     @classmethod
     def expand(cls, written: dict[str, Any]) -> dict[str, Any]:
         if ("outcome" in written) == ("outcomes" in written):
             raise ValueError("give either `outcome:` or `outcomes:`")
+        if "search" in written and isinstance(models := written.get("models", {}), dict):
+            if "search" in models:
+                raise ValueError("`search:` is short for a model named search; rename the other")
+            written["models"] = models | {"search": {"search": written.pop("search")}}
         outcomes = [written.pop("outcome")] if "outcome" in written else written["outcomes"]
         if isinstance(outcomes, dict):
             outcomes = [
@@ -216,8 +204,8 @@ class Plan(Options):
 
     @model_validator(mode="after")
     def _check(self) -> Self:
-        _check_distinct("outcome", [outcome.key for outcome in self.outcomes])
-        _check_distinct("model", list(self.models))
+        check_distinct("outcome", [outcome.key for outcome in self.outcomes])
+        check_distinct("model", list(self.models))
         for name, model in self.models.items():
             for column in model.named_columns():
                 if name_key(column) in self.outcome_columns():
@@ -235,8 +223,26 @@ class Plan(Options):
                 raise ValueError(
                     "leave_one_site_out would hold out ComBat's reference; drop one of the two"
                 )
-        if self.validation.leave_one_site_out and len(self.sites.train) < 2:
-            raise ValueError("leave_one_site_out needs at least two training sites")
-        if self.validation.folds == 2 and self.uses_inner_folds:
-            raise ValueError("inner folds, for LASSO or early stopping, need `folds: 3` or more")
+        self._check_validation()
+        if any(len(outcome.class_names) > 2 for outcome in self.outcomes):
+            for name in (*self.private_models(), *self.networks()):
+                raise ValueError(f"model {name} takes binary outcomes only; drop the one or other")
         return self
+
+    def _check_validation(self) -> None:
+        validation, sites = self.validation, self.sites.train
+        if validation.leave_one_site_out and len(sites) < 2:
+            raise ValueError("leave_one_site_out needs at least two training sites")
+        if validation.leave_one_out and (
+            len(sites) > 1 or self.networks() or self.private_models()
+        ):
+            raise ValueError(
+                "leave_one_out is for one training site, and models that are neither networks nor "
+                "private. Use `folds` instead"
+            )
+        for name in self.models:
+            least = self.fewest_folds(name)
+            if (validation.folds or least) < least:
+                raise ValueError(
+                    f"model {name} has inner folds, which need `folds: {least}` or more"
+                )

@@ -38,11 +38,37 @@ class TrainingCurve(BaseModel):
     validation_loss: list[float] = []
 
 
+class CandidateResults(BaseModel):
+    inputs: str
+    select: str
+    resample: str
+    classifier: str
+    auc: float | None
+    """Over the inner folds of all training patients. Null if it could not be fitted in one."""
+    rsd: float | None
+    """The SD of those folds' AUCs, as a percentage of their mean."""
+
+
+class SearchResults(BaseModel):
+    candidates: list[CandidateResults]
+    winner: int
+    """Its place in `candidates`. The saved model is this one."""
+    fold_winners: list[int]
+    """Those that the validation's splits chose, each without its held-out patients."""
+    winner_steps: list[str] = []
+    winner_auc: float | None = None
+    """On the data that chose it, so it is optimistic."""
+    nested_auc: float | None = None
+    """Of the whole search, on patients who took no part in the choice. It is `cv.auc`."""
+    gap: float | None = None
+
+
 class Findings(BaseModel):
     """What the final fit's steps found on the way."""
 
     icc: dict[str, dict[str, float | None]] = {}
     """By perturbation, or `retest`, and then by feature."""
+    search: SearchResults | None = None
 
 
 class OutcomeResults(Findings):
@@ -51,7 +77,10 @@ class OutcomeResults(Findings):
     """Log odds per training SD of each feature."""
     dropped: dict[str, str]
     """Inputs that the final model could not use, each with its reason."""
-    threshold: float
+    threshold: float | None
+    """Null with more than two classes."""
+    classes: list[str] = []
+    """If there are more than two. Each AUC is then the mean of each class's against the rest."""
     training: TrainingCurve | None = None
     cv: Metrics | None
     external: Metrics | None

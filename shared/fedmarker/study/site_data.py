@@ -1,21 +1,21 @@
 """All that a site task can see: one site's patients under one approved plan."""
 
+import hashlib
 from collections import OrderedDict
-from collections.abc import Callable
+from collections.abc import Callable, Hashable, Sequence
 from dataclasses import replace
 from functools import cache
 
 import numpy as np
 from numpy.typing import NDArray
 
-from fedmarker.federation.wire import Message, digest
-from fedmarker.methods.view import Frame, Split, View
+from fedmarker.methods.balance import balanced
+from fedmarker.methods.view import Frame, Split, Step, View
 from fedmarker.study.patients import Patients
 from fedmarker.study.plan import Plan
 from fedmarker.study.site_store import SiteStore
-from fedmarker.tables.labels import binary_labels
 
-_CACHE_BYTES = 2 * 2**30
+_CACHE_BYTES = 2**30
 
 
 class SiteData:
@@ -26,20 +26,12 @@ class SiteData:
         self.patients = patients
         self.store = store
         self.name = patients.site
-        self.labels = {
-            outcome.key: binary_labels(
-                patients.table,
-                outcome.column,
-                positive=outcome.positive,
-                negative=outcome.negative,
-                at_least=outcome.at_least,
-            )
-            for outcome in plan.outcomes
-        }
+        self.labels = {outcome.key: outcome.labels(patients.table) for outcome in plan.outcomes}
         self.labelled = np.any([labels >= 0 for labels in self.labels.values()], axis=0)
         self.trains = self.name in plan.sites.train
         self.folds = self._folds() if self.trains else np.zeros(len(patients.table), np.int64)
-        self._frames: OrderedDict[str, Frame] = OrderedDict()
+        self._frames: OrderedDict[Hashable, Frame] = OrderedDict()
+        self._bytes = 0
         self._charge = cache(charge)
 
     def spend(self, model_name: str) -> float:
@@ -47,33 +39,61 @@ class SiteData:
         return self._charge(model_name)
 
     def held_out(self, split: Split) -> NDArray[np.bool_]:
-        whole_site = not self.trains or split.site == self.name
-        held: NDArray[np.bool_] = (self.folds == split.fold) | whole_site
+        whole_site = not self.trains or self.name in (split.site, split.second_site)
+        held: NDArray[np.bool_] = np.full(len(self.folds), whole_site)
+        for fold in {split.fold, split.second_fold} - {None}:
+            held |= self.folds == fold
+        if split.patient is not None:
+            held[split.patient] = True
         return held
 
     def frame(self, view: View) -> Frame:
         """Every patient after the view's steps, with the training patients marked."""
-        if view.steps:
-            return self._cached(view, lambda: self._after_last_step(view))
-        inputs = self._cached(view.layout, lambda: self.patients.frame(view.layout))
+        return self._after(view, view.steps)
+
+    def training(self, view: View) -> Frame:
+        """The view's training patients alone, balanced as it says."""
+
+        def compute() -> Frame:
+            frame = self.frame(view)
+            frame = frame.take(frame.training)
+            if not view.balance:
+                return frame
+            seed = hashlib.sha256(f"{self.plan.seed}/{self.name}".encode()).digest()
+            rng = np.random.default_rng(list(seed))
+            return balanced(frame, view.balance, self.plan.min_cell, rng)
+
+        balance = view.balance and view.balance.content_key
+        return self._cached((_key(view, view.steps), balance), compute)
+
+    def scores(self, view: View, rows: NDArray[np.bool_]) -> Frame:
+        """Those patients after a finished model's steps. Its last step sees no others."""
+        return (
+            self._after(view, view.steps[:-1]).take(rows).after(self.store.resolve(view.steps[-1]))
+        )
+
+    def _after(self, view: View, steps: Sequence[Step]) -> Frame:
+        if steps:
+            return self._cached(_key(view, steps), lambda: self._after_last(view, steps))
+        inputs = self._cached(view.layout.content_key, lambda: self.patients.frame(view.layout))
         labels = self.labels[view.outcome]
         training = (labels >= 0) & ~self.held_out(view.split)
         return replace(inputs, labels=labels, folds=self.folds, training=training)
 
-    def _after_last_step(self, view: View) -> Frame:
-        before, step = self.frame(view.with_steps(*view.steps[:-1])), view.steps[-1]
+    def _after_last(self, view: View, steps: Sequence[Step]) -> Frame:
+        before = self._after(view, steps[:-1])
         # Steps come from the coordinator. Clipping bounds a patient's part only if none mixes rows.
         # A network's private sums read crops, which no step alters.
         apart = self.plan.models[view.model].privacy and before.training.any() and not before.crops
-        return (before.after_each if apart else before.after)(self.store.resolve(step))
+        return (before.after_each if apart else before.after)(self.store.resolve(steps[-1]))
 
-    def _cached(self, source: Message, compute: Callable[[], Frame]) -> Frame:
-        key = digest(source)
+    def _cached(self, key: Hashable, compute: Callable[[], Frame]) -> Frame:
         if key not in self._frames:
             frame = compute()
-            while sum(kept.values.nbytes for kept in self._frames.values()) > _CACHE_BYTES:
-                self._frames.popitem(last=False)
+            while self._bytes > _CACHE_BYTES:
+                self._bytes -= _size(self._frames.popitem(last=False)[1])
             self._frames[key] = frame
+            self._bytes += _size(frame)
         self._frames.move_to_end(key)
         return self._frames[key]
 
@@ -92,3 +112,12 @@ class SiteData:
             problem = f"a fold must be a whole number from 1 to {validation.folds}."
             raise table.fault("bad_fold", int(row), validation.column, problem)
         return np.where(valid, given, 0).astype(np.int64)
+
+
+def _key(view: View, steps: Sequence[Step]) -> Hashable:
+    kinds = ((step.kind, step.content_key) for step in steps)
+    return (view.model, view.outcome, view.layout.content_key, view.split, *kinds)
+
+
+def _size(frame: Frame) -> int:
+    return frame.values.nbytes + frame.batches.nbytes + 2000

@@ -3,11 +3,12 @@
 from functools import cached_property
 from typing import Annotated, Any, Self
 
-from pydantic import Field, model_validator
+from pydantic import BeforeValidator, Field, model_validator
 
 from fedmarker.features.radiomic import Radiomics
 from fedmarker.features.sources import Part, ScanFeatures, Source
-from fedmarker.methods.catalog import CLASSIFIERS, SELECTORS
+from fedmarker.methods.catalog import CLASSIFIERS, RESAMPLERS, SELECTORS
+from fedmarker.methods.classifier import Classifier
 from fedmarker.methods.impute import Impute
 from fedmarker.methods.logistic import Logistic
 from fedmarker.methods.method import Method
@@ -19,6 +20,16 @@ from fedmarker.methods.scale import ZScore
 from fedmarker.options import named, optional, switch
 from fedmarker.privacy.settings import Mechanism
 from fedmarker.study.model import Model
+
+Selectors = Annotated[
+    tuple[Annotated[Method, named("selector", SELECTORS)], ...],
+    Field(max_length=10),
+    BeforeValidator(
+        lambda written: [written] if isinstance(written, str | dict) else written or ()
+    ),
+]
+Resampler = Annotated[Method, named("resampling", RESAMPLERS)]
+AnyClassifier = Annotated[Classifier, named("classifier", CLASSIFIERS)]
 
 _SCANS = ("radiomics", "pretrained", "ultrasound")
 
@@ -47,16 +58,22 @@ class Inputs(ScanFeatures):
 class TableModel(Model):
     inputs: Inputs
     robustness: Robustness | None = optional()
-    select: tuple[Annotated[Method, named("selector", SELECTORS)], ...] = Field((), max_length=10)
-    classifier: Annotated[Method, named("classifier", CLASSIFIERS)] = Logistic()
+    select: Selectors = ()
+    resample: Resampler | None = optional()
+    classifier: AnyClassifier = Logistic()
+
+    def preparation(self) -> list[Method]:
+        return [Impute(), *filter(None, (self.robustness, self.harmonize)), ZScore()]
+
+    def classification(self) -> list[Method]:
+        return [*filter(None, [self.resample]), *self.classifier.methods()]
 
     def methods(self) -> list[Method]:
         if self.privacy:
             private = (step.private(self.privacy) for step in (*self.select, self.classifier))
             scaling = NoisedScaling(combat=self.harmonize is not None)
             return [PublicRange(), scaling, *filter(None, private)]
-        preparation = filter(None, (self.robustness, self.harmonize))
-        return [Impute(), *preparation, ZScore(), *self.select, self.classifier]
+        return [*self.preparation(), *self.select, *self.classification()]
 
     def mechanisms(self, noise: float) -> list[Mechanism]:
         tasks = self.allowance()
@@ -81,14 +98,16 @@ class TableModel(Model):
         inputs = written.get("inputs")
         default = "combat" if isinstance(inputs, dict) and any(map(inputs.get, _SCANS)) else None
         written["robustness"] = switch(written.get("robustness"))
-        select = written.get("select") or ()
-        listed = [select] if isinstance(select, str | dict) else select
+        if written.get("resample") == "none":
+            del written["resample"]
         if isinstance(privacy := written.get("privacy"), dict):
             written["privacy"] = {"sampling_rate": 1.0, **privacy}  # a step takes a whole round
-        return super().expand({"harmonize": default, **written, "select": listed})
+        return super().expand({"harmonize": default, **written})
 
     @model_validator(mode="after")
     def _check(self) -> Self:
+        if self.resample and self.classifier.class_weight:
+            raise ValueError("give `resample` or `class_weight`, but not both")
         if self.robustness:
             self.robustness.check(self.source)
         if not self.privacy:
@@ -99,8 +118,13 @@ class TableModel(Model):
         steps = (*self.select, self.classifier)
         exact = [f"`{names[type(step)]}`" for step in steps if not step.private(self.privacy)]
         exact += [f"ComBat's `{name}`" for name, value in self.harmonize or () if value]
-        exact += ["`robustness`"] * bool(self.robustness)
-        exact += ["`ultrasound`"] * bool(self.inputs.ultrasound)
+        others = {
+            "robustness": self.robustness,
+            "ultrasound": self.inputs.ultrasound,
+            "resample": self.resample,
+            "class_weight": self.classifier.class_weight,
+        }
+        exact += [f"`{name}`" for name, used in others.items() if used]
         if exact:
             raise ValueError(f"{', '.join(exact)} cannot be made private; drop that, or `privacy`")
         return self

@@ -2,7 +2,7 @@
 
 import hashlib
 import hmac
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any, Self
 
 import numpy as np
@@ -10,12 +10,13 @@ from numpy.typing import NDArray
 from pydantic import Field, model_validator
 
 from fedmarker.methods.view import Split
-from fedmarker.options import Options, unknown
+from fedmarker.options import Options, optional, unknown
 
 _DEFAULT_FOLDS = 5
 _WORDS: dict[str, dict[str, Any]] = {
     "folds": {},
     "leave_one_site_out": {"leave_one_site_out": True},
+    "leave_one_out": {"leave_one_out": True},
     "holdout": {"holdout": 0.3},
     "none": {"folds": None},
 }
@@ -28,6 +29,9 @@ class Validation(Options):
     """The share of each site's patients that is held out."""
     column: str | None = None
     """A column that gives each patient's fold, from 1 to `folds`."""
+    leave_one_out: bool = optional(False)
+    inner_folds: int = optional(_DEFAULT_FOLDS, ge=3, le=20)
+    """Without `folds`, those for a search, for tuning and for early stopping."""
 
     @classmethod
     def from_scalar(cls, value: Any) -> Any:
@@ -37,26 +41,48 @@ class Validation(Options):
 
     @classmethod
     def expand(cls, written: dict[str, Any]) -> dict[str, Any]:
-        other = written.get("leave_one_site_out") or written.get("holdout")
+        other = any(
+            map(written.get, ("leave_one_site_out", "leave_one_out", "holdout", "inner_folds"))
+        )
         return {"folds": None, **written} if other else written
 
     @model_validator(mode="after")
     def _check(self) -> Self:
-        if sum(map(bool, (self.folds, self.leave_one_site_out, self.holdout))) > 1:
-            raise ValueError("give only one of `folds`, `leave_one_site_out` and `holdout`")
+        if (
+            sum(map(bool, (self.folds, self.leave_one_site_out, self.leave_one_out, self.holdout)))
+            > 1
+        ):
+            raise ValueError(
+                "give only one of `folds`, `leave_one_site_out`, `leave_one_out` and `holdout`"
+            )
+        if self.folds and self.inner_folds != _DEFAULT_FOLDS:
+            raise ValueError(
+                "with `folds`, the inner folds are the other folds; drop `inner_folds`"
+            )
         if self.column and not self.folds:
             raise ValueError("`column` goes with `folds`")
         return self
 
-    def splits(self, sites: Sequence[str]) -> list[Split]:
+    def splits(self, sites: Sequence[str], patients: Iterable[int] = ()) -> list[Split]:
         """Those of the validation. The final model's is `Split()`."""
+        if self.leave_one_out:
+            return [Split(patient=row) for row in patients]
         if self.leave_one_site_out:
             return [Split(site=site) for site in sites]
         return [Split(fold=fold) for fold in range(self.folds or bool(self.holdout))]
 
+    def nests_sites(self, sites: Sequence[str]) -> bool:
+        """Whether a search's inner loop leaves out sites, as the outer one does."""
+        return self.leave_one_site_out and len(sites) > 2
+
+    def inner_parts(self, sites: Sequence[str], outer: Split) -> list[Split]:
+        if self.nests_sites(sites):
+            return [Split(site=site) for site in sites if site != outer.site]
+        return [Split(fold=f) for f in range(self.fold_count(inner=True)) if f != outer.fold]
+
     def fold_count(self, *, inner: bool) -> int:
         """A holdout is fold 0. Patients who are never held out form folds only for inner use."""
-        return self.folds or bool(self.holdout) + (_DEFAULT_FOLDS if inner else 1)
+        return self.folds or bool(self.holdout) + (self.inner_folds if inner else 1)
 
     def assign(
         self, ids: Sequence[str], strata: NDArray[Any], *, seed: int, inner: bool
@@ -85,6 +111,8 @@ class Validation(Options):
     def describe(self) -> str:
         if self.leave_one_site_out:
             return "leave-one-site-out validation"
+        if self.leave_one_out:
+            return "leave-one-out validation"
         if self.holdout:
             return f"a holdout of {self.holdout:.0%} of each training site's patients"
         return f"{self.folds}-fold cross-validation" if self.folds else "no internal validation"

@@ -1,7 +1,8 @@
-"""A column of a patient table as a binary outcome. Untested is missing, never negative."""
+"""A column of a patient table as an outcome. Untested is missing, never negative."""
 
 import math
 import re
+from collections.abc import Sequence
 from unicodedata import normalize
 
 import numpy as np
@@ -36,6 +37,27 @@ def binary_labels(
     if at_least is not None:
         return _by_cut_off(table, column, at_least)
     return _by_name(table, column, positive, negative)
+
+
+def class_labels(table: PatientTable, column: str, classes: Sequence[str]) -> NDArray[np.int8]:
+    """Each cell's place among `classes`, or -1 where it is missing."""
+    codes = dict.fromkeys(map(_meaning, MISSING), -1)
+    codes |= {_meaning(name): code for code, name in enumerate(classes)}
+    cells = table.cells(column)
+    for row, cell in enumerate(cells):
+        if _meaning(cell) not in codes:
+            problem = (
+                f"{cell!r} is none of the outcome's classes ({', '.join(classes)}). Correct the "
+                "cell, empty it if there is no result, or map it under `labels:` in site.yaml."
+            )
+            raise table.fault("unreadable_label", row, column, problem)
+    return np.array([codes[_meaning(cell)] for cell in cells], np.int8)
+
+
+def graded_labels(table: PatientTable, column: str, cuts: Sequence[float]) -> NDArray[np.int8]:
+    """How many of the cut-offs each cell reaches, or -1 where it is missing."""
+    reached = np.sum([_by_cut_off(table, column, cut) for cut in cuts], axis=0)
+    return np.asarray(reached.clip(-1), np.int8)
 
 
 def _meaning(label: Label) -> str | float:

@@ -1,0 +1,1 @@
+"""Selectors that rank the columns by a statistic."""

@@ -1,0 +1,1 @@
+"""Classifiers built on prototypes, or on each class's moments."""

@@ -1,0 +1,73 @@
+"""What a study predicts: an entry of its `outcomes:`."""
+
+from itertools import pairwise
+from typing import Self
+
+import numpy as np
+from numpy.typing import NDArray
+from pydantic import model_validator
+
+from fedmarker.options import Options, optional
+from fedmarker.study.names import Name, check_distinct
+from fedmarker.tables.labels import binary_labels, class_labels, graded_labels
+from fedmarker.tables.table import PatientTable
+
+MAX_CLASSES = 20
+
+
+class Outcome(Options):
+    shorthand = "column"
+    column: Name
+    name: Name | None = None
+    positive: str | None = None
+    negative: str | None = None
+    at_least: float | None = None
+    classes: tuple[Name, ...] = optional((), max_length=MAX_CLASSES)
+    cuts: tuple[float, ...] = optional((), max_length=MAX_CLASSES - 1)
+    """Each starts a class: `[1, 50]` gives below 1, from 1 to below 50, and from 50."""
+
+    @property
+    def key(self) -> str:
+        return self.name or self.column
+
+    @property
+    def class_names(self) -> tuple[str, ...]:
+        if self.cuts:
+            middle = (f"{low:g} to <{high:g}" for low, high in pairwise(self.cuts))
+            return (f"<{self.cuts[0]:g}", *middle, f"≥{self.cuts[-1]:g}")
+        return self.classes or ("negative", "positive")
+
+    def labels(self, table: PatientTable) -> NDArray[np.int8]:
+        """Each patient's place in `class_names`, or -1 where it is not known."""
+        if self.classes:
+            return class_labels(table, self.column, self.classes)
+        if self.cuts:
+            return graded_labels(table, self.column, self.cuts)
+        return binary_labels(
+            table,
+            self.column,
+            positive=self.positive,
+            negative=self.negative,
+            at_least=self.at_least,
+        )
+
+    def describe(self) -> str:
+        if len(self.class_names) > 2:
+            return f"{self.column} ({', '.join(self.class_names)})"
+        if self.at_least is not None:
+            return f"{self.column} ≥ {self.at_least:g}"
+        return f"{self.column} = {self.positive}" if self.positive else self.column
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        ways = (self.positive or self.negative, self.at_least is not None, self.classes, self.cuts)
+        if sum(map(bool, ways)) > 1:
+            raise ValueError(
+                "give one of `at_least`, `positive` and `negative`, `classes` and `cuts`"
+            )
+        if len(self.classes) in (1, 2) or len(self.cuts) == 1:
+            raise ValueError("for two classes, write `positive` and `negative`, or `at_least`")
+        if any(low >= high for low, high in pairwise(self.cuts)):
+            raise ValueError("write `cuts` in rising order")
+        check_distinct("class", list(self.classes))
+        return self
