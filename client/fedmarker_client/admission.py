@@ -7,7 +7,7 @@ from fedmarker.errors import LocalError
 from fedmarker.evaluation.performance import Evaluate
 from fedmarker.federation.task import Task
 from fedmarker.methods.adaptation import ReleaseEffects
-from fedmarker.methods.view import FittingSum, Layout, Split, View
+from fedmarker.methods.view import FittingSum, FittingTask, Layout, Split, View
 from fedmarker.networks.tasks import NetworkSum
 from fedmarker.privacy.blocks import CountBlocks
 from fedmarker.study.allowance import allowance
@@ -48,7 +48,7 @@ class Admission:
 
     def _fits(self, task: Task) -> bool:
         match task:
-            case FittingSum(view=view) | NetworkSum(view=view):
+            case FittingSum(view=view) | FittingTask(view=view) | NetworkSum(view=view):
                 return self._view_fits(view) and view.split in self._splits[view.model]
             case InnerAuc(view=view, outers=outers):
                 nested = all((outer, view.split) in self._nested for outer in outers)

@@ -35,6 +35,9 @@ def summary(results: Results, out: Path) -> str:
         parts = {"cross-validated": model.cv, "external": model.external}
         figures = [f"{label} {_auc(metrics)}" for label, metrics in parts.items() if metrics]
         lines.append(f"{name}: {'; '.join(figures) or 'trained, not validated'}")
+        if search := model.search:
+            best = search.candidates[search.winner]
+            lines.append(f"  Chosen: {best.inputs}, {best.select}, {best.classifier}")
     for name, site in results.sites.items():
         if site.excluded:
             causes = ", ".join(f"{number} {cause}" for cause, number in site.excluded.items())

@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from pydantic import Field
 
 from fedmarker.features.sources import Source
-from fedmarker.federation.task import SumTask
+from fedmarker.federation.task import A, SiteTask, SumTask
 from fedmarker.federation.wire import Array, Message, Shared, Variant, one_of
 from fedmarker.options import optional
 
@@ -204,3 +204,19 @@ class FittingSum(SumTask):
 
     @abstractmethod
     def over(self, frame: Frame) -> tuple[NDArray[Any], ...]: ...
+
+
+class FittingTask(SiteTask[A]):
+    """Like a `FittingSum`, but each site's own answer leaves, unmasked."""
+
+    view: Shared[View]
+
+    @property
+    def model(self) -> str:
+        return self.view.model
+
+    def run(self, site: "SiteData") -> A:
+        return self.over(site.training(self.view), site)
+
+    @abstractmethod
+    def over(self, frame: Frame, site: "SiteData") -> A: ...
