@@ -2,16 +2,29 @@ import numpy as np
 import pytest
 from sklearn.neural_network import MLPClassifier
 from sklearn.preprocessing import scale
+from sklearn.utils.class_weight import compute_sample_weight
 
+from fedmarker.methods.classifier import as_scores
 from fedmarker.methods.mlp import Mlp
 from fedmarker.methods.perceptron import Perceptron
+from tests.methods.test_linear_classes import graded, plan
 from tests.privacy.support import patients
-from tests.support import cohort, inputs, plan_for, run, transform
+from tests.support import inputs, run, transform
 
 
 @pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
-@pytest.mark.parametrize("activation", ["relu", "tanh", "logistic", "identity"])
-def test_equals_scikit_learn_on_the_pooled_rows_from_the_same_start(activation):
+@pytest.mark.parametrize(
+    ("activation", "classes", "class_weight"),
+    [
+        ("relu", 2, None),
+        ("tanh", 2, "balanced"),
+        ("logistic", 3, None),
+        ("identity", 4, "balanced"),
+    ],
+)
+def test_equals_scikit_learn_on_the_pooled_rows_from_the_same_start(
+    activation, classes, class_weight
+):
     options = {
         "hidden_layer_sizes": (5, 3),
         "activation": activation,
@@ -19,15 +32,16 @@ def test_equals_scikit_learn_on_the_pooled_rows_from_the_same_start(activation):
         "learning_rate_init": 0.03,
         "max_iter": 12,
     }
-    table = cohort(0)
-    plan = plan_for({"classifier": {"mlp": Mlp(**options).model_dump(mode="json")}})
-    study = run(plan | {"validation": "none"}, table)
-    layers = iter(Mlp(**options).first_layers(8))
+    table = graded(classes)
+    written = Mlp(**options, class_weight=class_weight).model_dump(mode="json")
+    study = run(plan({"classifier": {"mlp": written}}, classes), table)
+    layers = iter(Mlp(**options).first_layers(8, classes))
     reference = MLPClassifier(**options, batch_size=len(table), n_iter_no_change=99)
     reference._init_coef = lambda *_: ((layer := next(layers))[1:], layer[0])
     rows = scale(inputs(study, table))
-    expected = reference.fit(rows, table.y).predict_proba(rows)[:, 1]
-    np.testing.assert_allclose(transform(study, table)[:, 0], expected, atol=1e-8)
+    reference.fit(rows, table.y, compute_sample_weight(class_weight, table.y))
+    expected = as_scores(reference.predict_proba(rows))
+    np.testing.assert_allclose(transform(study, table), expected, atol=1e-8)
 
 
 def test_the_clipped_sum_is_that_of_a_loop_over_patients():

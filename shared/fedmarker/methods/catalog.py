@@ -6,6 +6,7 @@ from fedmarker.methods.combat import Combat
 from fedmarker.methods.filters.catalog import FILTERS
 from fedmarker.methods.kernels.catalog import KERNELS
 from fedmarker.methods.lasso import Lasso
+from fedmarker.methods.linear_svm import LinearSvm
 from fedmarker.methods.logistic import Logistic
 from fedmarker.methods.method import Method
 from fedmarker.methods.mlp import Mlp
@@ -14,4 +15,10 @@ from fedmarker.methods.trees.catalog import TREES
 HARMONIZERS: dict[str, type[Method]] = {"combat": Combat}
 SELECTORS: dict[str, type[Method]] = {**FILTERS, "lasso": Lasso}
 RESAMPLERS: dict[str, type[Method]] = {"smote": Smote}
-CLASSIFIERS: dict[str, type[Classifier]] = {"logistic": Logistic, "mlp": Mlp, **KERNELS, **TREES}
+CLASSIFIERS: dict[str, type[Classifier]] = {
+    "logistic": Logistic,
+    "linear_svm": LinearSvm,
+    "mlp": Mlp,
+    **KERNELS,
+    **TREES,
+}

@@ -3,39 +3,14 @@
 import numpy as np
 from pydantic import Field
 
-from fedmarker.federation.task import Allowance, Sums
-from fedmarker.federation.wire import Array
-from fedmarker.methods.logistic_solver import (
-    ALLOWANCE,
-    EXACT,
-    NO_FOLD,
-    Gradient,
-    Problem,
-    Solver,
-    design,
-    log_losses,
-    null_model,
-)
+from fedmarker.federation.task import Allowance
+from fedmarker.methods.linear_loss import NO_FOLD, Gradient, InnerLoss, outputs
+from fedmarker.methods.logistic_solver import ALLOWANCE, EXACT, ROUGH, Problem, Solver, null_model
 from fedmarker.methods.method import Fit, Method
 from fedmarker.methods.quasi_newton import Penalty
-from fedmarker.methods.view import FittingSum, Frame
 
 PATH = np.geomspace(1, 0.02, 11)[1:]
 """The penalties tried, as shares of the weakest one that selects nothing."""
-
-_ROUGH = 1e-3
-"""Inner fits only rank the penalties."""
-
-
-class InnerLoss(FittingSum):
-    kind = "inner_loss"
-    releases = "A logistic model's loss, summed over one fold of the training patients."
-    weights: Array
-    folds: Array
-
-    def over(self, frame: Frame) -> Sums:
-        losses = log_losses(self.weights @ design(frame).T, frame)
-        return (losses.sum(axis=1, where=frame.folds == self.folds[:, None]),)
 
 
 class Lasso(Method):
@@ -51,7 +26,8 @@ class Lasso(Method):
             return fit
         solver = Solver(fit, [Problem(Penalty(l1=1 / self.C))]) if self.C else await _tune(fit)
         await solver.solve(EXACT)
-        return fit.keep(np.flatnonzero(solver.weights[0, 1:]))
+        weights = solver.weights.reshape(1 + len(fit.columns), -1)
+        return fit.keep(np.flatnonzero(weights[1:].any(axis=1)))
 
     def allowance(self) -> Allowance:
         return {**ALLOWANCE, InnerLoss: 1}
@@ -62,19 +38,12 @@ class Lasso(Method):
 
 async def _tune(fit: Fit) -> Solver:
     """Fit every penalty on every inner fold, and on all of them, and go on with the best."""
-    null = null_model(fit)
-    columns, left_out = np.arange(len(null)), np.array([NO_FOLD])
-    task = Gradient(view=fit.view, columns=columns, weights=null[None], left_out=left_out)
-    _, gradient = await fit.federation.sum(task)
-    path = np.abs(gradient[0, 1:]).max() * PATH
+    null = Gradient(view=fit.view, weights=null_model(fit)[None])
+    (totals,) = await fit.federation.sum(null)
+    path = np.abs(totals[0, 1 + outputs(fit.view.classes) :]).max() * PATH
     folds = (NO_FOLD, *fit.inner_folds)
     solver = Solver(fit, [Problem(Penalty(l1=l1), fold) for fold in folds for l1 in path])
-    await solver.solve(_ROUGH)
-    inner = InnerLoss(
-        view=fit.view,
-        weights=solver.weights[len(path) :],
-        folds=np.repeat(fit.inner_folds, len(path)),
-    )
-    (losses,) = await fit.federation.sum(inner)
+    await solver.solve(ROUGH)
+    losses = await solver.held_out_losses()
     solver.narrow(int(losses.reshape(-1, len(path)).sum(axis=0).argmin()))
     return solver

@@ -2,12 +2,13 @@
 
 import numpy as np
 from pydantic import Field
-from scipy.special import expit
+from scipy.special import expit, softmax
 
 from fedmarker.federation.task import Allowance
 from fedmarker.federation.wire import Array
 from fedmarker.methods.classifier import Classifier
-from fedmarker.methods.logistic_solver import ALLOWANCE, EXACT, Problem, Solver, design
+from fedmarker.methods.linear_loss import design
+from fedmarker.methods.logistic_solver import ALLOWANCE, EXACT, Problem, Solver
 from fedmarker.methods.method import Fit, Method
 from fedmarker.methods.perceptron import NoisedGradient, Perceptron, mean_gradient
 from fedmarker.methods.quasi_newton import Penalty
@@ -28,6 +29,16 @@ class Probability(Step):
         return probabilities
 
 
+class Multinomial(Step):
+    kind = "multinomial"
+    weights: Array
+    """Each class's intercept, then a row for each column."""
+
+    def apply(self, frame: Frame) -> Floats:
+        probabilities: Floats = softmax(design(frame) @ self.weights, axis=1)
+        return probabilities
+
+
 class Logistic(Classifier):
     C: float = Field(1.0, gt=0)
     l1_ratio: float = Field(0.0, ge=0, le=1)
@@ -45,6 +56,8 @@ class Logistic(Classifier):
     async def fit(self, fit: Fit) -> Fit:
         solver = Solver(fit, [Problem(self.penalty)])
         await solver.solve(EXACT)
+        if fit.view.classes > 2:
+            return fit.then(Multinomial(weights=solver.weights.reshape(-1, fit.view.classes)))
         return fit.then(Probability(weights=solver.weights[0]))
 
     def allowance(self) -> Allowance:

@@ -7,6 +7,7 @@ from pydantic import Field
 
 from fedmarker.federation.task import Allowance
 from fedmarker.methods.classifier import Classifier
+from fedmarker.methods.linear_loss import outputs
 from fedmarker.methods.method import Fit, Method
 from fedmarker.methods.perceptron import (
     Activation,
@@ -45,23 +46,23 @@ class Mlp(Classifier):
         return _PrivateMlp(mlp=self, clip_norm=privacy.clip_norm)
 
     async def fit(self, fit: Fit, clip_norm: float | None = None) -> Fit:
-        layers = self.first_layers(len(fit.columns))
+        layers = self.first_layers(len(fit.columns), fit.view.classes)
         weights = np.concatenate([layer.ravel() for layer in layers])
         penalised = np.concatenate([np.indices(layer.shape)[0].ravel() > 0 for layer in layers])
         first, second = np.zeros((2, len(weights)))
         for step in range(1, self.max_iter + 1):
-            gradient, _ = await mean_gradient(fit, self._network(weights), clip_norm)
+            gradient, _ = await mean_gradient(fit, self._network(fit, weights), clip_norm)
             gradient = gradient + self.alpha * penalised * weights / fit.patients
             first = _BETA_1 * first + (1 - _BETA_1) * gradient
             second = _BETA_2 * second + (1 - _BETA_2) * gradient**2
             rate = self.learning_rate_init * (1 - _BETA_2**step) ** 0.5 / (1 - _BETA_1**step)
             weights = weights - rate * first / (np.sqrt(second) + _EPSILON)
-        return fit.then(self._network(weights))
+        return fit.then(self._network(fit, weights))
 
-    def first_layers(self, inputs: int) -> list[Floats]:
+    def first_layers(self, inputs: int, classes: int = 2) -> list[Floats]:
         """Glorot's uniform draw."""
         rng = np.random.default_rng(self.random_state)
-        shapes = layer_shapes(inputs, self.hidden_layer_sizes)
+        shapes = layer_shapes(inputs, self.hidden_layer_sizes, outputs(classes))
         return [rng.uniform(-1, 1, shape) * (6 / sum(shape)) ** 0.5 for shape in shapes]
 
     def allowance(self) -> Allowance:
@@ -73,9 +74,12 @@ class Mlp(Classifier):
             f"{self.activation} units, alpha = {self.alpha:g}, in {self.max_iter} steps of Adam"
         )
 
-    def _network(self, weights: Floats) -> Perceptron:
+    def _network(self, fit: Fit, weights: Floats) -> Perceptron:
         return Perceptron(
-            weights=weights, hidden=self.hidden_layer_sizes, activation=self.activation
+            weights=weights,
+            hidden=self.hidden_layer_sizes,
+            activation=self.activation,
+            outputs=outputs(fit.view.classes),
         )
 
 

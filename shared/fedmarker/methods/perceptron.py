@@ -6,13 +6,14 @@ from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 from pydantic import PositiveInt
-from scipy.special import expit
+from scipy.special import expit, softmax
 
 from fedmarker.federation.task import Sums
 from fedmarker.federation.wire import Array
 from fedmarker.methods.method import Fit
 from fedmarker.methods.noised import NoisedSum, Radius, clip_factors
 from fedmarker.methods.view import FittingSum, Floats, Frame, Step
+from fedmarker.options import optional
 from fedmarker.privacy.settings import Mechanism
 
 if TYPE_CHECKING:
@@ -29,9 +30,9 @@ _ACTIVATIONS: dict[Activation, tuple[_Function, _Function]] = {
 """Each function, and its slope in terms of its value."""
 
 
-def layer_shapes(inputs: int, hidden: tuple[int, ...]) -> list[tuple[int, int]]:
+def layer_shapes(inputs: int, hidden: tuple[int, ...], outputs: int = 1) -> list[tuple[int, int]]:
     """A layer's first row holds its biases."""
-    return [(1 + before, after) for before, after in pairwise((inputs, *hidden, 1))]
+    return [(1 + before, after) for before, after in pairwise((inputs, *hidden, outputs))]
 
 
 class Perceptron(Step):
@@ -42,16 +43,20 @@ class Perceptron(Step):
     """Layer after layer, flat."""
     hidden: tuple[PositiveInt, ...] = ()
     activation: Activation = "identity"
+    outputs: PositiveInt = optional(1)
 
     def apply(self, frame: Frame) -> Floats:
-        return self._forward(frame)[1]
+        return self._forward(frame, self._layers(frame))[1]
 
     def gradient(self, frame: Frame, radius: float | None = None) -> Floats:
         """Of the log loss, summed over patients, each of whose is first clipped to `radius`."""
-        inputs, scores = self._forward(frame)
+        layers = self._layers(frame)
+        inputs, scores = self._forward(frame, layers)
         slope = _ACTIVATIONS[self.activation][1]
-        errors = [scores - frame.labels[:, None]]
-        for layer, seen in zip(self._layers(frame)[:0:-1], inputs[:0:-1], strict=True):
+        labels = frame.labels[:, None]
+        errors = [scores - (labels if self.outputs == 1 else labels == np.arange(self.outputs))]
+        errors[0] *= frame.weights[:, None]
+        for layer, seen in zip(layers[:0:-1], inputs[:0:-1], strict=True):
             errors.insert(0, errors[0] @ layer[1:].T * slope(seen[:, 1:]))
         pairs = list(zip(inputs, errors, strict=True))
         if radius is not None:
@@ -63,19 +68,22 @@ class Perceptron(Step):
         return np.concatenate([(x.T @ e).ravel() for x, e in pairs])
 
     def _layers(self, frame: Frame) -> list[Floats]:
-        shapes = layer_shapes(frame.values.shape[1], self.hidden)
-        ends = np.cumsum([rows * columns for rows, columns in shapes])
-        return list(map(np.reshape, np.split(self.weights.ravel(), ends[:-1]), shapes))
+        *shapes, last = layer_shapes(frame.values.shape[1], self.hidden, self.outputs)
+        layers, rest = [], self.weights.ravel()
+        for rows, columns in shapes:
+            layers.append(rest[: rows * columns].reshape(rows, columns))
+            rest = rest[rows * columns :]
+        return [*layers, rest.reshape(last)]
 
-    def _forward(self, frame: Frame) -> tuple[list[Floats], Floats]:
+    def _forward(self, frame: Frame, layers: list[Floats]) -> tuple[list[Floats], Floats]:
         """What each layer took in, and the scores."""
-        values = frame.values
+        values, ones = frame.values, np.ones((len(frame.values), 1))
         inputs: list[Floats] = []
-        for layer in self._layers(frame):
+        for layer in layers:
             active = _ACTIVATIONS[self.activation][0](values) if inputs else values
-            inputs.append(np.column_stack([np.ones(len(values)), active]))
+            inputs.append(np.concatenate([ones, active], axis=1))
             values = inputs[-1] @ layer
-        return inputs, expit(values)
+        return inputs, expit(values) if self.outputs == 1 else softmax(values, axis=1)
 
 
 class PerceptronGradient(FittingSum):

@@ -1,7 +1,6 @@
 """Minimise a smooth convex loss plus a penalty, from one loss and gradient per round.
 
-Entry 0 of the weights is the intercept, which is not penalised. No Hessian of the loss is ever
-asked for: a series of them gives back the patients' rows.
+No Hessian of the loss is ever asked for: a series of them gives back the patients' rows.
 """
 
 from collections import deque
@@ -96,9 +95,14 @@ class Descent:
     """One problem. Evaluate the loss at `trial`, `observe` it, and repeat."""
 
     def __init__(
-        self, start: Floats, penalty: Penalty, curvature: DenseCurvature | LimitedCurvature
+        self,
+        start: Floats,
+        penalty: Penalty,
+        curvature: DenseCurvature | LimitedCurvature,
+        intercepts: int = 1,
     ) -> None:
-        penalised = np.append(0.0, np.ones(len(start) - 1))
+        """The first `intercepts` weights are not penalised."""
+        penalised = 1.0 * (np.arange(len(start)) >= intercepts)
         self._l1, self._l2 = penalty.l1 * penalised, penalty.l2 * penalised
         self._curvature = curvature
         self._objective = np.inf
