@@ -1,5 +1,17 @@
 """Their names in a study file."""
 
 from fedmarker.methods.classifier import Classifier
+from fedmarker.methods.trees.boosters import LightGBM, XGBoost
+from fedmarker.methods.trees.boosting import AdaBoost, GradientBoosting
+from fedmarker.methods.trees.decision_tree import DecisionTree
+from fedmarker.methods.trees.forests import ExtraTrees, RandomForest
 
-TREES: dict[str, type[Classifier]] = {}
+TREES: dict[str, type[Classifier]] = {
+    "decision_tree": DecisionTree,
+    "random_forest": RandomForest,
+    "extra_trees": ExtraTrees,
+    "adaboost": AdaBoost,
+    "gradient_boosting": GradientBoosting,
+    "xgboost": XGBoost,
+    "lightgbm": LightGBM,
+}
