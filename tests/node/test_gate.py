@@ -7,8 +7,8 @@ from fedmarker.evaluation.performance import Evaluate
 from fedmarker.federation.lockstep import Call
 from fedmarker.federation.refusals import SiteRefusedError
 from fedmarker.federation.rounds import Rounds
+from fedmarker.methods.filters.levels import CountByClass
 from fedmarker.methods.impute import SumValues
-from fedmarker.methods.mrmr import CountByClass
 from fedmarker.methods.view import Layout, Split, TableColumns, View
 from fedmarker.study.pipeline import run_study
 from tests.support import cohort, federate, plan_for
