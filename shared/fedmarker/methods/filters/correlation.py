@@ -8,7 +8,7 @@ from pydantic import Field
 
 from fedmarker.federation.task import Allowance, Sums
 from fedmarker.federation.wire import Array
-from fedmarker.methods.logistic_solver import Gram
+from fedmarker.methods.linear_loss import Gram
 from fedmarker.methods.method import Fit, Method
 from fedmarker.methods.scale import is_constant
 from fedmarker.methods.view import FittingSum, Frame
