@@ -117,7 +117,7 @@ def test_smote_rows_are_fitted_but_enter_no_gram_matrix(classes, monkeypatch):
         (2, 0.01, "balanced", 8),
         (3, 30, None, 8),
         (4, 1, "balanced", 8),
-        (2, 1, None, 200),
+        (2, 0.05, None, 200),
     ],
 )
 def test_linear_svm_equals_pooled(classes, c, class_weight, features):

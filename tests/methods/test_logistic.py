@@ -113,3 +113,8 @@ def test_more_columns_than_patients(c, l1_ratio):
 def test_a_lasso_that_selects_nothing_says_so():
     with pytest.raises(FedmarkerError, match="weaker penalty"):
         run(plan_for({"select": [{"lasso": {"C": 1e-4}}]}), cohort(0))
+
+
+def test_a_large_lasso_stops_where_the_inner_loss_turns(monkeypatch):
+    monkeypatch.setattr("fedmarker.methods.lasso._LARGE", 10)
+    assert_selects_as_pooled(cohort(2, features=15), "abc", ["x*"])

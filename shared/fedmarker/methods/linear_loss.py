@@ -18,9 +18,10 @@ NO_FOLD = -1
 
 
 def design(frame: Frame, columns: Array | None = None) -> Floats:
-    """A column of ones, and the values. `columns` picks among these, and starts with 0."""
-    values = frame.values if columns is None else frame.values[:, columns[1:] - 1]
-    return np.concatenate([np.ones((len(values), 1)), values], axis=1)
+    """A column of ones, and the values. `columns` picks among these."""
+    if columns is None:
+        return np.concatenate([np.ones((len(frame.values), 1)), frame.values], axis=1)
+    return np.where(columns == 0, 1.0, frame.values[:, columns - 1])
 
 
 def outputs(classes: int) -> int:
@@ -52,6 +53,7 @@ class LinearSum(FittingSum):
     weights: Array
     """A row for each model."""
     columns: Array | None = None
+    """Of `design`, starting with 0. Without them, all."""
 
     def decisions(self, frame: Frame) -> tuple[Floats, Floats]:
         """The values that the models read, and their outputs: models x outputs x patients."""

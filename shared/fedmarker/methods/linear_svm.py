@@ -2,24 +2,22 @@
 
 import numpy as np
 from pydantic import Field
-from scipy.special import expit, log_expit, softmax
+from scipy.special import expit, softmax
 
-from fedmarker.federation.task import Allowance, Sums
+from fedmarker.federation.task import Allowance
 from fedmarker.federation.wire import Array
 from fedmarker.methods.classifier import Classifier
-from fedmarker.methods.linear_loss import LinearSum, LossGradient, design, outputs
-from fedmarker.methods.logistic_solver import EXACT, Problem, Solver, allowance
+from fedmarker.methods.linear_loss import Gradient, LossGradient, design, outputs
+from fedmarker.methods.logistic_solver import EXACT, Problem, Solver, allowance, null_model
 from fedmarker.methods.method import Fit
-from fedmarker.methods.quasi_newton import Penalty
+from fedmarker.methods.quasi_newton import DenseCurvature, Descent, Penalty
 from fedmarker.methods.view import Floats, Frame, Step
 
 _TINY = 1e-9
-
-
-def _members(labels: Array, outputs: int) -> Array:
-    """Outputs x patients. An output stands for its class against the rest."""
-    members: Array = labels == (np.arange(outputs)[:, None] if outputs > 1 else [[1]])
-    return members
+_USUAL_SLOPE, _LEAST_SLOPE = 2.5, 1e-3
+_CALIBRATION_ROUNDS = 30
+_CALIBRATED = 2e-3
+"""The mean score is then this near to the prevalence."""
 
 
 class HingeGradient(LossGradient):
@@ -37,29 +35,17 @@ class HingeGradient(LossGradient):
         return intercepts
 
     def losses(self, decisions: Floats, labels: Array) -> tuple[Floats, Floats]:
-        signs = 2.0 * _members(labels, decisions.shape[1]) - 1
+        classes = np.arange(decisions.shape[1]) + (decisions.shape[1] == 1)
+        signs = 2.0 * (labels == classes[:, None]) - 1
         short = np.maximum(1 - signs * decisions, 0)
         return np.square(short).sum(axis=1), -2 * signs * short
-
-
-class DecisionMoments(LinearSum):
-    kind = "decision_moments"
-    releases = (
-        "A support vector machine's decision values, summed over each class of the training "
-        "patients, and their squares, summed over all."
-    )
-
-    def over(self, frame: Frame) -> Sums:
-        (decisions,) = self.decisions(frame)[1]
-        own = decisions * _members(frame.labels, len(decisions))
-        return (np.array([own, decisions - own, decisions**2]) @ frame.weights,)
 
 
 class Margin(Step):
     kind = "linear_svm"
     weights: Array
     """The intercepts, then a row for each column."""
-    slopes: Array
+    slope: float
     offsets: Array
 
     def decisions(self, frame: Frame) -> Floats:
@@ -67,8 +53,8 @@ class Margin(Step):
         return decisions
 
     def apply(self, frame: Frame) -> Floats:
-        logits = self.decisions(frame) * self.slopes + self.offsets
-        scores: Floats = expit(logits) if logits.shape[1] == 1 else softmax(log_expit(logits), 1)
+        logits = self.decisions(frame) * self.slope + self.offsets
+        scores: Floats = expit(logits) if logits.shape[1] == 1 else softmax(logits, axis=1)
         return scores
 
 
@@ -78,27 +64,28 @@ class LinearSvm(Classifier):
     async def fit(self, fit: Fit) -> Fit:
         solver = Solver(fit, [Problem(Penalty(l2=1 / self.C))], HingeGradient)
         await solver.solve(EXACT / max(self.C, 1))
-        task = DecisionMoments(view=fit.view, weights=solver.weights)
-        (moments,) = await fit.federation.sum(task)
-        slopes, offsets = _calibration(moments, fit.class_counts)
-        weights = solver.weights.reshape(-1, len(slopes))
-        return fit.then(Margin(weights=weights, slopes=slopes, offsets=offsets))
+        return fit.then(await _calibrated(fit, solver.weights.reshape(1 + len(fit.columns), -1)))
 
     def allowance(self) -> Allowance:
-        return {**allowance(HingeGradient), DecisionMoments: 1}
+        return {**allowance(HingeGradient), Gradient: _CALIBRATION_ROUNDS}
 
     def describe(self) -> str:
         return f"Linear support vector machine, C = {self.C:g}"
 
 
-def _calibration(moments: Floats, counts: Floats) -> tuple[Floats, Floats]:
-    """The log odds if decision values were normal, with one variance, in a class and the rest."""
-    patients, own = counts.sum(), counts[-moments.shape[1] :]
-    rest = patients - own
-    high, low = moments[0] / own, moments[1] / rest
-    variance = (moments[2] - own * high**2 - rest * low**2) / patients
-    gap = np.maximum(high - low, _TINY)
-    # As with Platt's targets, separated classes give odds of about their size, not infinite ones.
-    steepest = np.log((own + 1) * (rest + 1)) / gap
-    slopes = np.minimum(gap / np.maximum(variance, _TINY), steepest)
-    return slopes, np.log(own / rest) - slopes * (high + low) / 2
+async def _calibrated(fit: Fit, weights: Floats) -> Margin:
+    """Platt's scaling: the logistic regression whose weights are a multiple of the machine's."""
+    size, outputs = max(float(np.linalg.norm(weights[1:])), _TINY), weights.shape[1]
+    direction, null = weights[1:].ravel() / size, null_model(fit)[:outputs]
+    # The penalty is that of `logistic`'s default, and keeps separated classes' odds finite.
+    curvature = DenseCurvature(np.eye(outputs + 1) * fit.patients / 4)
+    descent = Descent(np.append(null, _USUAL_SLOPE * size), Penalty(l2=1), curvature, outputs)
+    for _ in range(_CALIBRATION_ROUNDS):
+        trial = np.append(descent.trial[:-1], descent.trial[-1] * direction)
+        ((total,),) = await fit.federation.sum(Gradient(view=fit.view, weights=trial[None]))
+        slope = total[1 + outputs :] @ direction
+        descent.observe(total[0], np.append(total[1 : 1 + outputs], slope))
+        if descent.residual < _CALIBRATED * fit.patients:
+            break
+    slope = max(descent.weights[-1] / size, _LEAST_SLOPE)
+    return Margin(weights=weights, slope=slope, offsets=descent.weights[:-1] - slope * weights[0])

@@ -1,7 +1,7 @@
 """Penalised linear models on one view, solved side by side from summed gradients."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -61,6 +61,11 @@ class Solver:
         """Go on with one problem only."""
         self._problems, self._descents = [self._problems[index]], [self._descents[index]]
         self.weights = self.weights[[index]]
+
+    def penalise(self, penalty: Penalty) -> None:
+        """Go on from the present weights under another penalty."""
+        self._problems = [replace(problem, penalty=penalty) for problem in self._problems]
+        self._descents = []
 
     async def solve(self, tolerance: float) -> None:
         while True:

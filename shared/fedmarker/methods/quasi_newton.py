@@ -105,7 +105,7 @@ class Descent:
         penalised = 1.0 * (np.arange(len(start)) >= intercepts)
         self._l1, self._l2 = penalty.l1 * penalised, penalty.l2 * penalised
         self._curvature = curvature
-        self._objective = np.inf
+        self.objective = np.inf
         self._gradient: Floats | None = None
         self._reach = 1.0
         self.weights = self.trial = start
@@ -117,8 +117,8 @@ class Descent:
         if self._gradient is not None:
             self._curvature.learn(trial - self.weights, gradient - self._gradient)
         objective = loss + self._l1 @ np.abs(trial) + self._l2 @ trial**2 / 2
-        if self._gradient is None or objective <= self._objective * (1 + _ROUNDING):
-            self.weights, self._objective, self._gradient = trial, objective, gradient
+        if self._gradient is None or objective <= self.objective * (1 + _ROUNDING):
+            self.weights, self.objective, self._gradient = trial, objective, gradient
             self._reach = 2.0
             slope = gradient + self._l2 * trial
             at_zero = np.maximum(np.abs(slope) - self._l1, 0)

@@ -63,12 +63,33 @@ class SearchResults(BaseModel):
     gap: float | None = None
 
 
+class OddsRatio(BaseModel):
+    odds_ratio: float | None = None
+    """Per unit of the column. Null if it separates the classes, or is too large to write."""
+    ci: tuple[float, float] | None = None
+    p: float | None = None
+    p_term: float
+    """What the screening went by: for a text column, of all its levels together."""
+
+
+class ScreenedFeature(BaseModel):
+    feature: str
+    reference: str | None
+    """The level that a text column's others are compared with."""
+    outcome_class: int | None
+    """With more than two classes, the place in `classes` of the one set against the rest."""
+    univariate: OddsRatio
+    multivariate: OddsRatio | None
+    """Null if it did not enter that model."""
+
+
 class Findings(BaseModel):
     """What the final fit's steps found on the way."""
 
     icc: dict[str, dict[str, float | None]] = {}
     """By perturbation, or `retest`, and then by feature."""
     search: SearchResults | None = None
+    odds_ratios: list[ScreenedFeature] = []
 
 
 class OutcomeResults(Findings):
