@@ -1,5 +1,8 @@
 """Tree models against their libraries, and what their leaves cover."""
 
+from dataclasses import replace
+from types import SimpleNamespace
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -14,10 +17,13 @@ from fedmarker.errors import LocalError
 from fedmarker.federation.envelope import Reply
 from fedmarker.federation.wire import decode, encode
 from fedmarker.methods.scale import Standardize
+from fedmarker.methods.trees.adaboost import _total_vote
 from fedmarker.methods.trees.catalog import TREES
-from fedmarker.methods.trees.growing import Grown
+from fedmarker.methods.trees.decision_tree import CountInLeaves
+from fedmarker.methods.trees.growing import Grown, GrowTrees
 from fedmarker.methods.trees.model import BINS, EDGES, LEAF, Trees, gridded
 from fedmarker.methods.trees.walks import prune
+from fedmarker.methods.view import Frame, Layout, View
 from tests.support import cohort, inputs, plan_for, run, run_recorded, transform
 
 FEW = {"n_estimators": 10}
@@ -30,6 +36,8 @@ LIBRARIES = [
     ("gradient_boosting", ensemble.GradientBoostingClassifier, FEW | {"min_samples_leaf": 10}),
     ("xgboost", XGBClassifier, FEW),
     ("lightgbm", LGBMClassifier, FEW),
+    ("lightgbm", LGBMClassifier, FEW | {"class_weight": "balanced", "reg_lambda": 2.0}),
+    ("random_forest", ensemble.RandomForestClassifier, FEW | {"class_weight": "balanced"}),
 ]
 
 
@@ -154,3 +162,45 @@ def test_damaged_trees_are_refused(columns, leaves):
 def test_the_grid_of_saved_models_stays_as_it_is():
     upper = [8, 16, 24, 32, 40, 49, 58, 67, 78, 89, 101, 115, 132, 153, 186]
     assert (EDGES * 100).round().tolist() == [*(-edge for edge in upper[::-1]), 0, *upper]
+
+
+VIEW = View(model="m", outcome="y", layout=Layout())
+
+
+def site_with(values, labels, real):
+    frame = Frame.unlabelled(np.array(values, float)[:, None], np.full(len(values), "a"))
+    frame = replace(frame, labels=np.array(labels, np.int8), real=np.array(real, bool))
+    settings = SimpleNamespace(min_cell=3, sites=SimpleNamespace(train="ab"))
+    return SimpleNamespace(name="a", plan=settings, training=lambda view: frame)
+
+
+def test_a_site_withholds_its_counts_in_a_leaf_of_too_few():
+    site = site_with([-1, -1, 1, 1, 1], [0, 1, 0, 1, 1], [1] * 5)
+    tree = Trees.of([([0, LEAF, LEAF], [BINS // 2, 0, 0], np.array([[1], [2]]))])
+    (tables,) = CountInLeaves(view=VIEW, tree=tree).run(site)
+    assert tables.sum(axis=(2, 3)).T.tolist() == [[0, 0], [1, 2]]
+
+
+@pytest.mark.parametrize("name", TREES)
+def test_a_site_grows_trees_only_on_enough_real_patients(name):
+    task = GrowTrees(view=VIEW, grower=TREES[name](), count=20, rows=12.0)
+    values, labels = [-1, -1, -1, 1, 1, 1, 1], [0, 0, 0, 1, 1, 1, 1]
+    assert task.run(site_with(values, labels, [1, 0, 0, 1, 0, 0, 0])).trees is None
+    trees = task.run(site_with(values, labels, [1, 1, 0, 1, 1, 1, 1])).trees
+    assert (trees.columns == LEAF).all()
+
+
+@pytest.mark.parametrize(("written", "tried"), [("1", 1), ("1.0", 9), (".5", 4), ("sqrt", 3)])
+def test_max_features_reads_as_in_scikit_learn(written, tried):
+    forest = TREES["random_forest"](max_features=written)
+    task = decode(encode(GrowTrees(view=VIEW, grower=forest, count=1, rows=1.0)), GrowTrees)
+    assert task.grower._columns_tried(9) == tried
+
+
+def test_adaboost_counts_one_vote_for_each_tree_of_any_shape():
+    shapes = {2.0: [0, 0, LEAF, LEAF, LEAF], 0.5: [LEAF], 4.0: [0, LEAF, 0, LEAF, LEAF]}
+    parts = [
+        (nodes, np.zeros(len(nodes)), np.full((nodes.count(LEAF), 1), -vote))
+        for vote, nodes in shapes.items()
+    ]
+    assert _total_vote(Trees.of(parts)) == 6.5

@@ -7,14 +7,14 @@ from typing import Any
 import numpy as np
 from pydantic import Field
 
-from fedmarker.methods.trees.boosting import NewtonBoosting, Splits
+from fedmarker.methods.trees.boosting import Boosting, Splits
 from fedmarker.methods.trees.growing import Nodes, Sample
 from fedmarker.methods.view import Floats
 
 _LIGHTGBM_ROWS = re.compile(r"^(?:split_feature|threshold|left_child|right_child)=(.*)$", re.M)
 
 
-class XGBoost(NewtonBoosting):
+class XGBoost(Boosting):
     learning_rate: float = Field(0.3, gt=0, le=10)
     max_depth: int = Field(6, ge=1, le=30)
     min_child_weight: float = Field(1.0, ge=0, le=1e9)
@@ -60,7 +60,7 @@ def _from_xgboost(tree: dict[str, Any]) -> Nodes:
     return nodes.astype(np.int64)
 
 
-class LightGBM(NewtonBoosting):
+class LightGBM(Boosting):
     num_leaves: int = Field(31, ge=2, le=4096)
     max_depth: int = Field(-1, ge=-1, le=1000)
     min_child_samples: int = Field(20, ge=1, le=10**6)
@@ -110,7 +110,7 @@ class LightGBM(NewtonBoosting):
 def _from_lightgbm(lines: list[str]) -> Nodes:
     """It lists splits alone, and a negative child is a leaf. One last node stands for them all."""
     columns, cuts, left, right = ([*line.split(), "-1"] for line in lines)
-    nodes = np.floor(np.array([left, right, columns, cuts], float)).astype(np.int64)
+    nodes: Nodes = np.floor(np.array([left, right, columns, cuts], float)).astype(np.int64)
     children = nodes[:2, :-1]
     children[children < 0] = len(left) - 1
     return nodes

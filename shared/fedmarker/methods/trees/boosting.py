@@ -9,28 +9,31 @@ from pydantic import Field
 from fedmarker.federation.task import Allowance
 from fedmarker.methods.method import Fit
 from fedmarker.methods.trees.cart import Cart
-from fedmarker.methods.trees.growing import Grower, GrowTrees, Nodes, Part, Sample
-from fedmarker.methods.trees.model import Trees, lone_leaf, outputs, probabilities
+from fedmarker.methods.trees.growing import Grower, GrowTrees, Nodes, Sample
+from fedmarker.methods.trees.model import Part, Trees, lone_leaf, probabilities
 from fedmarker.methods.view import Floats
+
+_LONGEST_STEP = 30.0
+"""In log odds. A leaf of confidently wrong patients has next to no curvature."""
 
 Splits = Callable[[Floats], Nodes | None]
 """The next tree for these residuals, or None once the library has stopped."""
 
 
 class Boosting(Grower):
+    """Each leaf takes a Newton step on the log loss."""
+
     shorthand = "n_estimators"
     n_estimators: int = Field(100, ge=1, le=2000)
     learning_rate: float = Field(0.1, gt=0, le=10)
     rounds: int = Field(5, ge=1, le=100)
     """How many times the sites' trees are joined."""
 
-    def start(self, counts: Floats) -> Floats:
-        logs: Floats = np.log(np.maximum(counts / counts.sum(), 1e-15))
-        return logs[1:] - logs[0] if len(logs) == 2 else logs - logs.mean()
-
     async def fit(self, fit: Fit) -> Fit:
         rounds = min(self.rounds, self.n_estimators) if len(fit.federation.sites) > 1 else 1
-        trees = Trees.of([lone_leaf(self.start(fit.class_counts))], log_odds=True)
+        logs = np.log(np.maximum(fit.class_counts / fit.class_counts.sum(), 1e-15))
+        start = logs[1:] - logs[0] if len(logs) == 2 else logs - logs.mean()
+        trees = Trees.of([lone_leaf(start)], log_odds=True)
         for done in range(rounds):
             parts = await self.averaged(fit, (self.n_estimators + done) // rounds, trees)
             trees = Trees.of([trees.part(), *parts], log_odds=True)
@@ -38,10 +41,6 @@ class Boosting(Grower):
 
     def allowance(self) -> Allowance:
         return {GrowTrees: self.rounds}
-
-
-class NewtonBoosting(Boosting):
-    """Each leaf takes a Newton step on the log loss."""
 
     @abstractmethod
     def splits(self, sample: Sample, weights: Floats, count: int) -> Splits: ...
@@ -76,11 +75,7 @@ class NewtonBoosting(Boosting):
         return parts
 
 
-_LONGEST_STEP = 30.0
-"""In log odds. A leaf of confidently wrong patients has next to no curvature."""
-
-
-class GradientBoosting(NewtonBoosting):
+class GradientBoosting(Boosting):
     max_depth: int = Field(3, ge=1, le=30)
     min_samples_leaf: int = Field(1, ge=1, le=10**6)
 
@@ -91,43 +86,3 @@ class GradientBoosting(NewtonBoosting):
 
     def describe(self) -> str:
         return f"Gradient boosting, {self.n_estimators} stages of depth {self.max_depth}"
-
-
-class AdaBoost(Boosting):
-    """SAMME (Zhu et al. 2009). The weighted votes for a class estimate its log odds."""
-
-    n_estimators: int = Field(50, ge=1, le=2000)
-    learning_rate: float = Field(1.0, gt=0, le=10)
-    max_depth: int = Field(1, ge=1, le=30)
-    min_samples_leaf: int = Field(1, ge=1, le=10**6)
-
-    def start(self, counts: Floats) -> Floats:
-        return np.zeros(outputs(len(counts)))
-
-    def grow(self, sample: Sample, count: int) -> list[Part]:
-        classes, labels = sample.classes, sample.frame.labels
-        depth, least = self.max_depth, self.min_samples_leaf
-        cart = Cart(sample, "gini", max_depth=depth, min_samples_leaf=least)
-        members, targets = np.eye(classes)[labels], labels.astype(float)
-        ballots = np.array([[-1.0], [1.0]]) if classes == 2 else np.eye(classes)
-        own_votes = (sample.margins * ballots[labels]).sum(axis=1) / (2 if classes == 2 else 1)
-        weights = sample.frame.weights * np.exp(own_votes.min() - own_votes)
-        parts = []
-        for seed in cart.seeds(count):
-            weights = np.maximum(weights / weights.sum(), np.finfo(float).eps)
-            nodes = cart.grow(targets, weights, seed)
-            columns, cuts, leaves, sums = sample.pruned(nodes, members * weights[:, None])
-            votes = sums.argmax(axis=1)
-            wrong = votes[leaves] != labels
-            error = weights @ wrong / weights.sum()
-            if error >= 1 - 1 / classes:
-                break
-            say = self.learning_rate * np.log((1 - error) / error * (classes - 1)) if error else 1.0
-            parts.append((columns, cuts, say * ballots[votes]))
-            if not error:
-                break
-            weights = weights * np.exp(say * wrong)
-        return parts
-
-    def describe(self) -> str:
-        return f"AdaBoost, {self.n_estimators} trees of depth {self.max_depth}"

@@ -1,9 +1,9 @@
-"""scikit-learn's compiled tree builder, without the estimators' checks, which take most of the time.
+"""scikit-learn's compiled tree builder, without the estimators' checks, which take most time.
 
 These modules of scikit-learn are private. Tests hold the trees to its public estimators'.
 """
 
-from collections.abc import Iterator
+from functools import partial
 from typing import Literal
 
 import numpy as np
@@ -42,11 +42,12 @@ class Cart:
         )
         depth = max_depth or _LARGEST
         self._builder = _tree.DepthFirstTreeBuilder(splits, 2 * least, least, 0.0, depth, 0.0)
-        self._new_tree = lambda: _tree.Tree(columns, classes, 1)
+        self._new_tree = partial(_tree.Tree, columns, classes, 1)
 
-    def seeds(self, count: int) -> Iterator[int]:
+    def seeds(self, count: int) -> list[int]:
         """Those that scikit-learn's ensembles give their trees."""
-        return iter(self.random.randint(_LARGEST, size=count).tolist())
+        seeds: list[int] = self.random.randint(_LARGEST, size=count).tolist()
+        return seeds
 
     def grow(self, targets: Floats, weights: Floats, seed: int | None = None) -> Nodes:
         if seed is not None:

@@ -1,8 +1,9 @@
 """Their names in a study file."""
 
 from fedmarker.methods.classifier import Classifier
+from fedmarker.methods.trees.adaboost import AdaBoost
 from fedmarker.methods.trees.boosters import LightGBM, XGBoost
-from fedmarker.methods.trees.boosting import AdaBoost, GradientBoosting
+from fedmarker.methods.trees.boosting import GradientBoosting
 from fedmarker.methods.trees.decision_tree import DecisionTree
 from fedmarker.methods.trees.forests import ExtraTrees, RandomForest
 

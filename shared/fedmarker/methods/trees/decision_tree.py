@@ -1,6 +1,7 @@
 """One tree for all sites, grown a level a round from summed count tables."""
 
 from dataclasses import dataclass
+from math import prod
 from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
@@ -12,8 +13,8 @@ from fedmarker.federation.task import Allowance, Sums
 from fedmarker.methods.method import Fit
 from fedmarker.methods.trees.cart import Cart
 from fedmarker.methods.trees.forests import prevalence
-from fedmarker.methods.trees.growing import Grower, Part, Sample
-from fedmarker.methods.trees.model import BINS, LEAF, Trees, gridded, outputs
+from fedmarker.methods.trees.growing import Grower, Sample
+from fedmarker.methods.trees.model import BINS, LEAF, Part, Trees, gridded, outputs
 from fedmarker.methods.view import FittingSum, Floats, Frame, View
 
 if TYPE_CHECKING:
@@ -43,12 +44,12 @@ class CountInLeaves(FittingSum):
         """By class (then by class again, for SMOTE's rows), leaf, column and bin."""
         codes, classes = gridded(frame.values), self.view.classes
         leaves = self.tree.total(codes)[:, 0].astype(np.int64) - 1
-        count = np.count_nonzero(self.tree.values)
+        count = int(np.count_nonzero(self.tree.values))
         shape = (classes * (1 + _resampled(self.view)), count, codes.shape[1], BINS)
         kept = leaves >= 0
         groups = ((frame.labels + classes * ~frame.real) * count + leaves)[kept]
         cells = (groups[:, None] * shape[2] + np.arange(shape[2])) * BINS + codes[kept]
-        tables = np.bincount(cells.ravel(), minlength=np.prod(shape))
+        tables = np.bincount(cells.ravel(), minlength=prod(shape))
         return (tables.astype(np.int32).reshape(shape),)
 
 
@@ -116,7 +117,7 @@ class DecisionTree(Grower):
                 continue
             own, sizes = counts[:, :, leaf, column].copy(), patients[:, leaf, column, cut]
             children = [
-                _Node(side, growing=size >= 2 * least and np.count_nonzero(side) > 1)
+                _Node(side, growing=bool(size >= 2 * least and np.count_nonzero(side) > 1))
                 for side, size in zip(own[..., cut], sizes, strict=True)
             ]
             alike = (own[0] == own[0, :, cut, None]).all(axis=0).sum()  # cut mid-way across a gap

@@ -1,16 +1,17 @@
 """Random forests and extra trees. Each site grows its share of the trees, in one round."""
 
+import re
 from math import ceil, log2, sqrt
-from typing import Annotated, ClassVar, Literal
+from typing import Annotated, Any, ClassVar, Literal
 
 import numpy as np
-from pydantic import Field
+from pydantic import Field, field_validator
 
 from fedmarker.federation.task import Allowance
 from fedmarker.methods.method import Fit
 from fedmarker.methods.trees.cart import Cart
-from fedmarker.methods.trees.growing import Grower, GrowTrees, Part, Sample
-from fedmarker.methods.trees.model import Trees, lone_leaf, outputs
+from fedmarker.methods.trees.growing import Grower, GrowTrees, Sample
+from fedmarker.methods.trees.model import Part, Trees, lone_leaf, outputs
 
 Columns = Annotated[int, Field(ge=1)] | Annotated[float, Field(gt=0, le=1)]
 
@@ -24,6 +25,13 @@ class RandomForest(Grower):
     min_samples_leaf: int = Field(1, ge=1, le=10**6)
     max_features: Literal["sqrt", "log2"] | Columns | None = "sqrt"
     bootstrap: bool = True
+
+    @field_validator("max_features", mode="before")
+    @classmethod
+    def _share_has_a_point(cls, written: Any) -> Any:
+        """A study file gives text, in which 1 is one column and 1.0 is all."""
+        is_share = isinstance(written, str) and re.fullmatch(r"\d*\.\d+", written)
+        return float(written) if is_share else written
 
     def grow(self, sample: Sample, count: int) -> list[Part]:
         frame, (rows, columns) = sample.frame, sample.codes.shape

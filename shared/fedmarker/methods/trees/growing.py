@@ -18,7 +18,7 @@ from pydantic import Field
 from fedmarker.federation.task import Answer
 from fedmarker.methods.classifier import Classifier
 from fedmarker.methods.method import Fit
-from fedmarker.methods.trees.model import Codes, Trees, gridded, outputs
+from fedmarker.methods.trees.model import Codes, Part, Trees, gridded, outputs
 from fedmarker.methods.view import FittingTask, Floats, Frame
 from fedmarker.options import named
 
@@ -27,7 +27,6 @@ if TYPE_CHECKING:
 
 Nodes = NDArray[np.int64]
 """A library's tree, as `walks.prune` takes it."""
-Part = tuple[Any, Any, Any]
 
 _GROWERS: dict[str, type["Grower"]] = {}
 
@@ -75,13 +74,18 @@ class Grower(Classifier):
         """At a site with at least `min_cell` patients: trees that stand for the whole cohort's."""
 
     async def averaged(self, fit: Fit, count: int, so_far: Trees | None = None) -> list[Part]:
-        """Each site's trees, weighted by its rows."""
+        return [trees.part(share) for trees, share in await self.grown(fit, count, so_far)]
+
+    async def grown(
+        self, fit: Fit, count: int, so_far: Trees | None = None
+    ) -> list[tuple[Trees, float]]:
+        """The trees of each site that grew any, with its share of those sites' rows."""
         rows = float(fit.class_counts.sum())
         task = GrowTrees(view=fit.view, grower=self, count=count, rows=rows, so_far=so_far)
         answers = await fit.federation.each(task)
         grown = [answers[site] for site in sorted(answers)]
         shares = sum(own.share for own in grown)
-        return [own.trees.part(own.share / shares) for own in grown if own.trees]
+        return [(own.trees, own.share / shares) for own in grown if own.trees]
 
 
 class Grown(Answer):

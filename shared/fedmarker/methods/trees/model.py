@@ -13,6 +13,8 @@ from fedmarker.federation.wire import Array
 from fedmarker.methods.view import Floats, Frame, Step
 
 Codes = NDArray[np.uint8]
+Part = tuple[Any, Any, Any]
+"""The columns, cuts and values of one or more trees."""
 
 LEAF = -1
 BINS = 32
@@ -47,16 +49,15 @@ class Trees(Step):
 
     @model_validator(mode="after")
     def _check(self) -> Self:
-        form = [(array.dtype, array.ndim) for array in (self.columns, self.cuts, self.values)]
-        if form != [(np.int32, 1), (np.uint8, 1), (np.float32, 2)]:
+        form = [(array.dtype.name, array.ndim) for array in (self.columns, self.cuts, self.values)]
+        if form != [("int32", 1), ("uint8", 1), ("float32", 2)]:
             raise ValueError("the trees' arrays are of the wrong type")
         if len(self.cuts) != len(self.columns):
             raise ValueError("the trees' arrays differ in length")
         return self
 
     @classmethod
-    def of(cls, parts: Sequence[tuple[Any, Any, Any]], *, log_odds: bool = False) -> Self:
-        """From the columns, cuts and values of one tree after another."""
+    def of(cls, parts: Sequence[Part], *, log_odds: bool = False) -> Self:
         columns, cuts, values = map(np.concatenate, zip(*parts, strict=True))
         return cls(
             columns=columns.astype(np.int32),
@@ -65,7 +66,7 @@ class Trees(Step):
             log_odds=log_odds,
         )
 
-    def part(self, weight: float = 1.0) -> tuple[Any, Any, Any]:
+    def part(self, weight: float = 1.0) -> Part:
         return self.columns, self.cuts, self.values * weight
 
     def total(self, codes: Codes) -> Floats:
@@ -81,5 +82,5 @@ class Trees(Step):
         return probabilities(totals) if self.log_odds else totals.clip(0, 1)
 
 
-def lone_leaf(value: Floats) -> tuple[Any, Any, Any]:
+def lone_leaf(value: Floats) -> Part:
     return [LEAF], [0], value[None]
