@@ -264,6 +264,34 @@ def test_outcomes_share_their_groups(gathered):
     assert len(unshared) <= 4 < len(groups["other"])  # at most each block's left-over
 
 
+def test_two_outcomes_prototypes_cannot_be_subtracted_to_give_a_patient(gathered):
+    # Site b has one patient with both outcomes positive, and three with only the first.
+    table = cohort(3, sizes=(24, 7), features=40)
+    table["y"] = [0, 0, 1, 1] * 6 + [1, 1, 1, 1, 0, 0, 0]
+    table["other"] = [0, 1, 0, 1] * 6 + [1, 0, 0, 0, 0, 0, 0]
+    plan = plan_of({"knn": "knn"}, train="ab", validation="none")
+    plan["outcomes"] = [plan.pop("outcome"), {"column": "other", "positive": 1}]
+    run(plan, table)
+    members = np.vstack([memberships(table, *each) for each in gathered]).astype(float)
+    assert np.diag(np.linalg.pinv(members) @ members).max() < 1 / 3 + 1e-9
+
+
+def test_without_masks_no_site_sends_its_left_over_patients():
+    table = cohort(1, sizes=(75, 56, 12))
+    study, transport = run_recorded(plan_of({"m": "knn"}, masking=False), table)
+    assert "sum_left_over" not in {task.kind for task in transport.tasks("c")}
+    assert steps(study, "m")[-1].votes.sum(axis=1).min() >= 3
+
+
+def test_a_prototype_is_a_row_only_if_enough_patients_share_it():
+    table = cohort(9, features=3).assign(
+        **{f"x{i}": lambda t, i=i: (t[f"x{i}"] > 0) * 1 for i in range(3)}
+    )
+    study = run(plan_of({"m": "knn"}), table)
+    sharing = (cdist(steps(study, "m")[-1].points, z_scores(study, table, "m")) < 1e-9).sum(axis=1)
+    assert sharing[sharing > 0].min() >= 3
+
+
 def test_leave_one_out_leaves_the_patient_out_of_every_prototype(gathered):
     table = cohort(4, sizes=[14], features=20)
     run(plan_of({"knn": "knn"}, train="a", validation="leave_one_out"), table)

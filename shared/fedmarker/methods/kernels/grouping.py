@@ -24,6 +24,7 @@ MOST_GROUPS = 500
 """Over all sites. Groups grow to keep to it."""
 MOST_ROWS = 2000
 """In its place at `min_cell: 1`."""
+_MOST_COMBINATIONS = 1021
 
 
 def is_lone(site: "SiteData") -> bool:
@@ -48,7 +49,8 @@ class Grouping:
     groups: Indices
     """Each patient's, or `LEFT_OVER` if too few here share their fold and outcomes."""
     blocks: Indices
-    """Outcomes x patients: a number for each outcome, fold and class. -1 if it is not known."""
+    """For each outcome, and then for all together, each patient's fold and class as a number."""
+    per_outcome: int
     block_count: int
 
     def left_over(self) -> Indices:
@@ -95,12 +97,25 @@ def _group(site: "SiteData", inputs: Floats, rows: NDArray[np.bool_]) -> Groupin
         members = by_id[(rows & (strata == stratum))[by_id]]
         if len(members) >= plan.min_cell:
             groups[members] = groups.max() + 1 + similar_groups(inputs[members], size)
+    blocks, each, count = _blocks(site, folds, labels)
+    return Grouping(groups, np.where(rows, blocks, -1), each, count)
 
+
+def _blocks(site: "SiteData", folds: Indices, labels: Indices) -> tuple[Indices, int, int]:
+    plan = site.plan
     classes = max(len(outcome.class_names) for outcome in plan.outcomes)
     fold_count = plan.validation.fold_count(inner=plan.uses_inner_folds)
-    blocks = (np.arange(len(labels))[:, None] * fold_count + folds) * classes + labels
-    count = len(labels) * fold_count * classes
-    return Grouping(groups, np.where(rows & (labels >= 0), blocks, -1), count)
+    each, count = fold_count * classes, fold_count * classes * len(labels)
+    blocks = np.where(
+        labels >= 0, np.arange(0, count, each)[:, None] + folds * classes + labels, -1
+    )
+    if len(labels) == 1:
+        return blocks, each, count
+    # Two outcomes' merged prototypes can differ by the patients of one combination of classes.
+    kinds, joint = min((classes + 1) ** len(labels), _MOST_COMBINATIONS), np.zeros_like(folds)
+    for own in labels:
+        joint = (joint * (classes + 1) + own + 1) % kinds
+    return np.vstack([blocks, count + folds * kinds + joint]), each, count + fold_count * kinds
 
 
 def similar_groups(values: Floats, size: int) -> Indices:

@@ -33,7 +33,10 @@ if TYPE_CHECKING:
 
 class CountLeftOver(SumTask):
     kind = "count_left_over"
-    releases = "For each fold and class, how many patients are too few to form a prototype here."
+    releases = (
+        "For each fold and class, or combination of several outcomes' classes, how many patients "
+        "are too few to form a prototype here."
+    )
     owner: str
 
     @property
@@ -106,7 +109,7 @@ class SumLeftOver(SumTask):
 
     def run(self, site: "SiteData") -> Sums:
         groups, blocks = _places(site, self.view, self.short)
-        each = grouping(site, self.view.split).block_count // len(site.labels)
+        each = grouping(site, self.view.split).per_outcome
         left = (groups == LEFT_OVER) & (not stands_alone(site))
         frame = site.training(self.view.model_copy(update={"balance": None}))
         return _totals(left & (blocks % each == np.arange(each)[:, None]), frame)

@@ -40,7 +40,7 @@ class ClassProducts(FittingSum):
             sizes = self.blocks.sum(axis=0)[frame.labels]
         elif stands_alone(site):
             blocks = frame.labels + self.view.classes * frame.folds * parting_folds(site).any()
-            asked = self.blocks.any(axis=0)[frame.labels]
+            asked = self.blocks.sum(axis=0)[frame.labels] > 0
             sizes = np.bincount(blocks, frame.real)[blocks] * asked
         covered = sizes >= (2 * min_cell if min_cell > 1 else 1)
         return self.over(frame if covered.all() else frame.take(covered))
