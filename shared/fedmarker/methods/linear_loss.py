@@ -115,7 +115,7 @@ class Gradient(LossGradient):
     @staticmethod
     def intercepts(counts: Floats) -> Floats:
         logs: Floats = np.log(counts)
-        return logs[1:] - logs[0] if len(counts) == 2 else logs - logs.mean()
+        return np.diff(logs) if len(counts) == 2 else logs - float(logs.mean())
 
     def losses(self, decisions: Floats, labels: Array) -> tuple[Floats, Floats]:
         return log_losses(decisions, labels)

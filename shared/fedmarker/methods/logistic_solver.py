@@ -87,7 +87,7 @@ class Solver:
         return losses
 
     def _entries(self) -> Array:
-        return (self._columns[:, None] * self._outputs + np.arange(self._outputs)).ravel()
+        return np.ravel(self._columns[:, None] * self._outputs + np.arange(self._outputs))
 
     def _named(self, columns: Array) -> Array | None:
         return None if len(columns) == len(self._all) else columns
@@ -95,7 +95,7 @@ class Solver:
     async def _start(self) -> None:
         outputs, entries = self._outputs, self._entries()
         curvature = self._loss.curvature(outputs)
-        bound = np.kron(await self._gram(), curvature) if self._dense else np.empty(0)
+        bound = np.kron(await self._gram() if self._dense else [[]], curvature).astype(float)
         free = 0 if self._loss.intercept_penalised else outputs
         self._descents = []
         for problem, weights in zip(self._problems, self.weights, strict=True):

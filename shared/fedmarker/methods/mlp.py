@@ -49,10 +49,11 @@ class Mlp(Classifier):
         layers = self.first_layers(len(fit.columns), fit.view.classes)
         weights = np.concatenate([layer.ravel() for layer in layers])
         penalised = np.concatenate([np.indices(layer.shape)[0].ravel() > 0 for layer in layers])
+        decay = self.alpha * penalised / fit.patients
         first, second = np.zeros((2, len(weights)))
         for step in range(1, self.max_iter + 1):
             gradient, _ = await mean_gradient(fit, self._network(fit, weights), clip_norm)
-            gradient = gradient + self.alpha * penalised * weights / fit.patients
+            gradient = gradient + decay * weights
             first = _BETA_1 * first + (1 - _BETA_1) * gradient
             second = _BETA_2 * second + (1 - _BETA_2) * gradient**2
             rate = self.learning_rate_init * (1 - _BETA_2**step) ** 0.5 / (1 - _BETA_1**step)

@@ -32,14 +32,16 @@ class DenseCurvature:
         expected, seen = step @ predicted, step @ change
         if seen > _ROUNDING * expected > 0:
             # The loss flattens in every direction as the fit sharpens, not only along this step.
-            self.matrix -= np.outer(predicted, predicted / expected)
-            self.matrix *= np.clip(seen / expected, 0.5, 1)
-            self.matrix += np.outer(change, change / seen)
+            self.matrix -= predicted[:, None] * (predicted / expected)
+            self.matrix *= min(max(float(seen / expected), 0.5), 1)
+            self.matrix += change[:, None] * (change / seen)
 
     def propose(self, weights: Floats, gradient: Floats, l1: Floats, l2: Floats) -> Floats:
         """The exact minimum of the quadratic model plus the penalty, by an active-set search."""
         matrix = self.matrix + np.diag(l2 + _ROUNDING * self.matrix[0, 0])
         gradient = gradient + l2 * weights
+        if not l1[-1]:
+            return weights - np.linalg.solve(matrix, gradient)
         point, signs = weights.copy(), np.sign(weights)
         for _ in range(10 * len(point)):
             free = np.flatnonzero((signs != 0) | (l1 == 0))
@@ -121,12 +123,14 @@ class Descent:
             self.weights, self.objective, self._gradient = trial, objective, gradient
             self._reach = 2.0
             slope = gradient + self._l2 * trial
-            at_zero = np.maximum(np.abs(slope) - self._l1, 0)
-            elsewhere = np.abs(slope + self._l1 * np.sign(trial))
-            self.residual = np.where(trial == 0, at_zero, elsewhere).max()
+            if self._l1[-1]:
+                at_zero = np.maximum(np.abs(slope) - self._l1, 0)
+                slope = np.where(trial == 0, at_zero, slope + self._l1 * np.sign(trial))
+            self.residual = np.abs(slope).max()
         else:
             # A failed trial has corrected the curvature, so only a second one shortens the step.
             self._reach /= 2
         target = self._curvature.propose(self.weights, self._gradient, self._l1, self._l2)
-        shortened = self.weights + self._reach * (target - self.weights)
-        self.trial = target if self._reach >= 1 else shortened
+        if self._reach < 1:
+            target = self.weights + self._reach * (target - self.weights)
+        self.trial = target

@@ -40,7 +40,7 @@ def _test(term: Term, weights: Floats, covariance: Floats | None, gain: float) -
     errors = np.full(len(weights), np.inf) if covariance is None else np.diag(covariance) ** 0.5
     statistic = 2 * max(gain, 0)
     if covariance is not None and errors.max() < _UNFIXED:
-        statistic = weights @ np.linalg.solve(covariance, weights)
+        statistic = float(weights @ np.linalg.solve(covariance, weights))
     return _Test(term, weights, errors, float(chdtrc(len(weights), statistic)))
 
 
@@ -96,8 +96,7 @@ class Screen(Method):
         if fit.view.split == Split():
             tables = (_table(fit, k, *own) for k, own in zip(positives, stages, strict=True))
             fit = fit.found(odds_ratios=[row for table in tables for row in table])
-        reason = f"p ≥ {self.p:g} in the screening"
-        return fit.drop(~np.isin(range(len(fit.columns)), kept), reason)
+        return fit.keep(kept)
 
     async def _stages(
         self, regressions: Regressions, candidates: Sequence[Term]
