@@ -16,39 +16,21 @@ from pathlib import Path
 from types import SimpleNamespace
 
 import numpy as np
-from skfeature.function.information_theoretical_based import (
-    CIFE,
-    CMIM,
-    DISR,
-    ICAP,
-    JMI,
-    MIFS,
-    MIM,
-    MRMR,
-)
-from skfeature.function.similarity_based.fisher_score import fisher_score
-from skfeature.function.similarity_based.reliefF import reliefF
-from skfeature.function.statistical_based.chi_square import chi_square
-from skfeature.function.statistical_based.gini_index import gini_index
-from skfeature.function.statistical_based.t_score import t_score
-from sklearn.preprocessing import scale
+from searching.peer import FEATURES, FOLDS, selections, split
 from threadpoolctl import threadpool_limits
 
 from fedmarker.federation.lockstep import Federation, drive
 from fedmarker.methods.catalog import CLASSIFIERS
 from fedmarker.methods.classifier import Classifier, Constant
 from fedmarker.methods.filters.catalog import RANKINGS
-from fedmarker.methods.filters.counts import GRID
 from fedmarker.methods.filters.criteria import Mrmr
-from fedmarker.methods.filters.levels import CUTS
 from fedmarker.methods.method import Fit
 from fedmarker.methods.view import Frame, Layout, TableColumns, View
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
 from tests.support import cohort, plan_for, run
 
-TARGET, FOLDS, FEATURES = 20, 10, 20
-FORWARD = (MIM.mim, MIFS.mifs, ICAP.icap, JMI.jmi, CIFE.cife, CMIM.cmim, DISR.disr, MRMR.mrmr)
+TARGET = 20
 
 
 class Prevalence(Classifier):
@@ -77,15 +59,7 @@ def time_ours(table):
 def time_peer(table, folds):
     started = time.process_time()
     for fold in range(folds):
-        training = table[np.arange(len(table)) // 2 % FOLDS != fold]
-        z, y = scale(training.filter(regex="^x")), training.y.to_numpy()
-        levels = np.digitize(z, CUTS)
-        for select in FORWARD:
-            select(levels, y, mode="index", n_selected_features=FEATURES)
-        chi_square(levels, y, mode="index")
-        gini_index(np.digitize(z, GRID), y, mode="index")
-        for select in (reliefF, fisher_score, t_score):
-            select(z, y, mode="index")
+        selections(*split(table, fold)[:2])
     return (time.process_time() - started) * FOLDS / folds
 
 

@@ -7,7 +7,6 @@ inputs. It exits non-zero when a mean AUC is more than 0.02 from its peer's.
 
 import argparse
 import os
-import runpy
 import sys
 from functools import reduce
 from pathlib import Path
@@ -24,7 +23,9 @@ from fedmarker.methods.catalog import CLASSIFIERS
 from fedmarker.methods.view import Frame
 
 REPOSITORY = Path(__file__).resolve().parents[2]
-sys.path.insert(0, str(REPOSITORY))
+sys.path[:0] = [str(REPOSITORY), str(REPOSITORY / "benchmarks")]
+from searching.peer import classifiers, scores  # noqa: E402
+
 from tests.support import inputs, plan_for, run  # noqa: E402
 
 DATA = Path(os.environ.get("FEDMARKER_TEST_DATA", REPOSITORY.parent / "shared" / "data"))
@@ -69,19 +70,11 @@ def held_out_aucs(table, steps, peers, site, seed):
     }
 
 
-def scores(estimator, rows):
-    if hasattr(estimator, "decision_function"):
-        return estimator.decision_function(rows)
-    return estimator.predict_proba(rows)[:, 1]
-
-
 def main():
     parser = argparse.ArgumentParser()
     parser.add_argument("names", nargs="*")
     parser.add_argument("--seeds", type=int, default=3)
-    arguments, peers, gaps = parser.parse_args(), {}, []
-    for path in sorted(Path(__file__).parent.glob("peers_*.py")):
-        peers |= runpy.run_path(str(path))["PEERS"]
+    arguments, peers, gaps = parser.parse_args(), classifiers(), []
     peers = {name: peers[name] for name in arguments.names or peers}
     print(f"{'':8}{'':20}{'federated':>10}{'pooled':>10}{'gap':>10}")
     for load in (heart, lidc):

@@ -14,6 +14,7 @@ from fedmarker.privacy import fixed_point
 
 Number = Literal["float64", "int64", "int32"]
 _NUMBERS: tuple[Number, ...] = ("float64", "int64", "int32")
+_NAMES = {np.dtype(number): number for number in _NUMBERS}
 Shapes = tuple[tuple[tuple[Number, tuple[NonNegativeInt, ...]], ...], ...]
 
 
@@ -32,9 +33,9 @@ def pack(sums: Sequence[Sums]) -> PackedSums:
     flat: dict[str, list[NDArray[Any]]] = {number: [] for number in _NUMBERS}
     for arrays in sums:
         for array in arrays:
-            flat[array.dtype.name].append(array.ravel())
+            flat[_NAMES[array.dtype]].append(array.ravel())
     flat["int64"].append(np.zeros(1, np.int64))
-    shapes = [[(array.dtype.name, array.shape) for array in arrays] for arrays in sums]
+    shapes = [[(_NAMES[array.dtype], array.shape) for array in arrays] for arrays in sums]
     buffers = {
         number: parts[0] if len(parts) == 1 else np.concatenate([np.empty(0, number), *parts])
         for number, parts in flat.items()

@@ -1,0 +1,1 @@
+"""What the benchmarks of selectors and searches share."""
