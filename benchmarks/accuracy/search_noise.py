@@ -11,7 +11,7 @@ from pathlib import Path
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-sys.path[:0] = map(str, Path(__file__).resolve().parents[1:3])
+sys.path.extend(map(str, Path(__file__).resolve().parents[1:3]))
 from searching.grid import patients, plan
 
 from tests.support import run
