@@ -13,7 +13,6 @@ import warnings
 from searching.grid import CLASSIFIERS, SELECTORS, patients, plan
 from searching.peer import FEATURES, FOLDS, classifiers, scores, selections, split
 from searching.timing import simulate
-from sklearn.exceptions import ConvergenceWarning
 from sklearn.metrics import roc_auc_score
 from threadpoolctl import threadpool_limits
 
@@ -57,6 +56,6 @@ def main():
 if __name__ == "__main__":
     with (
         threadpool_limits(1),
-        warnings.catch_warnings(action="ignore", category=ConvergenceWarning),
+        warnings.catch_warnings(action="ignore"),
     ):
         main()

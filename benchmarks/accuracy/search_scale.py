@@ -45,7 +45,7 @@ if __name__ == "__main__":
     studies = {
         "wide": wide,
         "grid": lambda: all_candidates({"inner_folds": 10}),
-        "nested": lambda: all_candidates({"folds": 10}),
+        "nested": lambda: all_candidates({"folds": 5}),
     }
     for name in sys.argv[1:] or studies:
         studies[name]()
