@@ -3,6 +3,11 @@
 from collections import Counter
 from collections.abc import Iterator
 
+from fedmarker.methods.kernels.naive_bayes import NaiveBayes
+from fedmarker.methods.kernels.prototypes import OnPrototypes
+from fedmarker.methods.kernels.qda import Qda
+from fedmarker.methods.screen import Screen
+from fedmarker.methods.trees.catalog import TREES
 from fedmarker.privacy.accounting import epsilon_of
 from fedmarker.privacy.levels import level_of, shared_levels
 from fedmarker.privacy.masks import key_fingerprint
@@ -22,6 +27,19 @@ _CAVEAT = (
     "enough sums can reveal rows, and a coordinator who sends crafted parameters can learn about "
     "single patients. Approve only if you trust the coordinator."
 )
+_FROM_A_LONE_SITE: dict[tuple[type, ...], str] = {
+    (OnPrototypes,): (
+        "Prototypes: for groups of at least `min_cell` similar patients of one class, their "
+        "number, class and mean of each selected input."
+    ),
+    (NaiveBayes, Qda): "Each class's mean and variance of each selected input.",
+    (Qda,): "Each class's covariances between the selected inputs.",
+    tuple(TREES.values()): (
+        "Trees: splits on a fixed public grid, and for each leaf a value from at least `min_cell` "
+        "patients."
+    ),
+    (Screen,): "Each screened input's odds ratios, with their intervals and p-values.",
+}
 
 
 def write_notice(home: SiteHome, terms: Terms, table: PatientTable, snapshot: Snapshot) -> str:
@@ -70,6 +88,17 @@ def _releases(plan: Plan, site: str) -> Iterator[str]:
         totals[task.releases] += most
     for release, most in totals.items():
         yield f"- {release} ({'Once' if most == 1 else f'At most {most:,} times'}.)"
+    if plan.sites.train == (site,):
+        yield from (f"  - {part}" for part in _with_finished_models(plan))
+
+
+def _with_finished_models(plan: Plan) -> Iterator[str]:
+    methods = [method for model in plan.models.values() for method in model.methods()]
+    for kinds, release in _FROM_A_LONE_SITE.items():
+        if any(isinstance(method, kinds) for method in methods):
+            yield release
+    if plan.searches():
+        yield "The AUC and RSD of each candidate of a search, and which won in each split."
 
 
 def _masks(terms: Terms, site: str, pinned: dict[str, str]) -> Iterator[str]:

@@ -74,3 +74,8 @@ def test_a_study_and_predict_give_scikit_learns_macro_auc(tmp_path):
         truth = np.digitize(table.grade[table.site == "c"], [20, 60])
         assert model.external.auc == pytest.approx(roc_auc_score(truth, scores, multi_class="ovr"))
         assert model.cv.auc > 0.7
+
+
+def test_close_cuts_keep_their_classes_names_apart():
+    names = Outcome(column="y", cuts=[0.5, 1000001, 1000002]).class_names
+    assert names == ("<0.5", "0.5 to <1000001", "1000001 to <1000002", "≥1000002")

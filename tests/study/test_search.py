@@ -10,6 +10,7 @@ from sklearn.metrics import roc_auc_score
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
+from fedmarker.errors import FedmarkerError
 from fedmarker.federation.lockstep import Call
 from fedmarker.federation.refusals import SiteRefusedError
 from fedmarker.federation.rounds import Rounds
@@ -177,9 +178,39 @@ def test_lists_of_options_are_spread_and_the_plan_survives_json():
         (search_plan(GRID | {"classifier": ["logistc"]}), "Did you mean 'logistic'"),
         (search_plan(GRID | {"select": [{"mrmr": list(range(1, 2000))}]}), "at most 5,000"),
         (search_plan({"inputs": {"columns": ["y"]}}), "leaks the answer"),
+        (search_plan(GRID | {"select": []}), "an empty list"),
         (plan_for(validation="leave_one_out"), "one training site"),
     ],
 )
 def test_a_bad_search_is_refused(plan, message):
     with pytest.raises(ValueError, match=message):
         Plan.model_validate(plan)
+
+
+def test_a_key_both_inside_and_beside_the_search_is_refused():
+    model = {"select": "mrmr", "search": GRID | {"select": "lasso"}}
+    with pytest.raises(ValueError, match="`select` stands both"):
+        Plan.model_validate(plan_for(models={"m": model}))
+
+
+def test_leave_one_outs_winners_are_not_in_the_patients_order():
+    grid = GRID | {"classifier": "naive_bayes"}
+    plan = search_plan(grid, train="a", validation="leave_one_out")
+    winners = run(plan, cohort(0, sizes=[20], signal=0)).results.models["m"].search.fold_winners
+    assert len(set(winners)) == 2
+    assert winners == sorted(winners)
+
+
+def test_a_winner_that_keeps_no_input_gives_way_to_the_next():
+    grid = {
+        "inputs": {"flat": {"columns": ["flat"]}, "all": {"columns": ["x*"]}},
+        "select": [{"variance": 1e9}, "none"],
+        "classifier": ["naive_bayes", "qda"],
+        "tolerance": 0.5,
+    }
+    model = run(search_plan(grid, validation="none"), cohort(0).assign(flat=1)).results.models["m"]
+    assert [c.auc is not None for c in model.search.candidates] == [False] * 6 + [True] * 2
+    assert model.search.winner in (6, 7)
+    assert len(model.features) == 8
+    with pytest.raises(FedmarkerError, match="no input left"):
+        run(search_plan(grid | {"select": {"variance": 1e9}}), cohort(0).assign(flat=1))

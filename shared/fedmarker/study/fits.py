@@ -17,7 +17,7 @@ from fedmarker.methods.view import Layout, Split, View
 from fedmarker.study.model_file import Predictor
 from fedmarker.study.plan import Plan
 from fedmarker.study.results import Findings, TrainingCurve
-from fedmarker.study.search import choose
+from fedmarker.study.search import choose, fit_winner
 from fedmarker.study.search_model import SearchModel
 
 Blocks = dict[tuple[str, Split], NDArray[np.int64]]
@@ -74,13 +74,12 @@ class Fits:
             begun = begun or [self.begin(0, split) for split in self.splits]
             return await self._finish([apply_methods(fit, model.methods()) for fit in begun], {})
         winners, results = await choose(self.plan, model, self.splits, self.begin)
-        models = [model.model_of(winner.inputs, winner) for winner in winners]
-        fitting = [
-            apply_methods(self.begin(winner.inputs, split), own.methods())
-            for winner, split, own in zip(winners, self.splits, models, strict=True)
+        final = fit_winner(model, results, lambda inputs: self.begin(inputs, Split()))
+        held = [
+            apply_methods(self.begin(won.inputs, split), model.model_of(won.inputs, won).methods())
+            for won, split in zip(winners, self.splits[1:], strict=True)
         ]
-        results.winner_steps = models[0].steps()
-        return await self._finish(fitting, {"search": results})
+        return await self._finish([final, *held], {"search": results})
 
     async def _finish(
         self, fitting: Sequence[Coroutine[Any, Any, Fit]], findings: dict[str, Any]

@@ -71,9 +71,9 @@ def _chains(written: Any) -> Iterator[Any]:
 
 class Grid(Options):
     inputs: dict[Name, Inputs] = Field(min_length=1, max_length=50)
-    select: tuple[Selectors, ...] = Field(((),), min_length=1)
-    resample: tuple[Resampler | None, ...] = Field((None,), min_length=1)
-    classifier: tuple[AnyClassifier, ...] = Field((Logistic(),), min_length=1)
+    select: tuple[Selectors, ...] = ((),)
+    resample: tuple[Resampler | None, ...] = (None,)
+    classifier: tuple[AnyClassifier, ...] = (Logistic(),)
     tolerance: float = Field(0.005, ge=0, le=0.5)
     """Among candidates this close to the best AUC, the lowest RSD wins."""
 
@@ -100,6 +100,8 @@ class Grid(Options):
 
     @model_validator(mode="after")
     def _check(self) -> Self:
+        if not self.size:
+            raise ValueError("an empty list leaves no candidate; fill it, or drop its key")
         _limited(iter(range(self.size)))
         check_distinct("selector", [label(*chain) for chain in self.select])
         check_distinct("resampling", list(map(label, self.resample)))

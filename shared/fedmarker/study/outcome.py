@@ -33,8 +33,9 @@ class Outcome(Options):
     @property
     def class_names(self) -> tuple[str, ...]:
         if self.cuts:
-            middle = (f"{low:g} to <{high:g}" for low, high in pairwise(self.cuts))
-            return (f"<{self.cuts[0]:g}", *middle, f"≥{self.cuts[-1]:g}")
+            cuts = [str(cut).removesuffix(".0") for cut in self.cuts]
+            middle = (f"{low} to <{high}" for low, high in pairwise(cuts))
+            return (f"<{cuts[0]}", *middle, f"≥{cuts[-1]}")
         return self.classes or ("negative", "positive")
 
     def labels(self, table: PatientTable) -> NDArray[np.int8]:

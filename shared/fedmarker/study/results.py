@@ -44,7 +44,7 @@ class CandidateResults(BaseModel):
     resample: str
     classifier: str
     auc: float | None
-    """Over the inner folds of all training patients. Null if it could not be fitted in one."""
+    """Over the inner folds of all training patients. Null if a fit of it failed."""
     rsd: float | None
     """The SD of those folds' AUCs, as a percentage of their mean."""
 
@@ -54,7 +54,10 @@ class SearchResults(BaseModel):
     winner: int
     """Its place in `candidates`. The saved model is this one."""
     fold_winners: list[int]
-    """Those that the validation's splits chose, each without its held-out patients."""
+    """Those that the validation's splits chose, each without its held-out patients.
+
+    Under leave-one-out they are sorted.
+    """
     winner_steps: list[str] = []
     winner_auc: float | None = None
     """On the data that chose it, so it is optimistic."""

@@ -50,7 +50,7 @@ class InnerAuc(SumTask):
 
 class Choice(NamedTuple):
     winners: list[Candidate]
-    """For each outer split."""
+    """For each of the validation's splits."""
     results: SearchResults
 
 
@@ -83,9 +83,37 @@ async def choose(
     results = SearchResults(
         candidates=[CandidateResults(**model.labels(c), auc=auc, rsd=rsd) for c, auc, rsd in rows],
         winner=places[0],
-        fold_winners=places[1:],
+        # In the table's order, leave-one-out's would each say something of one patient.
+        fold_winners=sorted(places[1:]) if plan.validation.leave_one_out else places[1:],
     )
-    return Choice([listed[place] for place in places], results)
+    return Choice([listed[place] for place in places[1:]], results)
+
+
+async def fit_winner(
+    model: SearchModel, results: SearchResults, begin: Callable[[int], Fit]
+) -> Fit:
+    """The final model. A winner that keeps no input is struck from `results`, and the next wins."""
+    listed, prepared = model.candidates(), dict[int, Fit]()
+    while True:
+        winner = listed[results.winner]
+        own = model.model_of(winner.inputs, winner)
+        results.winner_steps = own.steps()
+        try:
+            if winner.inputs not in prepared:
+                prepared[winner.inputs] = await apply_methods(
+                    begin(winner.inputs), own.preparation()
+                )
+            steps = [*own.select, *own.classification()]
+            return await apply_methods(prepared[winner.inputs], steps)
+        except LocalError as error:
+            for candidate, row in zip(listed, results.candidates, strict=True):
+                alike = candidate.select == winner.select or winner.inputs not in prepared
+                if candidate.inputs == winner.inputs and alike:
+                    row.auc = row.rsd = None
+            auc, rsd = np.array([(row.auc, row.rsd) for row in results.candidates], float).T
+            if error.code != "no_inputs" or np.isnan(auc).all():
+                raise
+            results.winner = _winner(auc, rsd, model.search.tolerance)
 
 
 async def _try_all(

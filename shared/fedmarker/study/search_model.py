@@ -111,6 +111,8 @@ class SearchModel(Model):
     def expand(cls, written: dict[str, Any]) -> dict[str, Any]:
         if isinstance(search := written["search"], dict):
             # Each may stand inside `search:` or beside it.
+            for key in sorted(search.keys() & written.keys()):
+                raise ValueError(f"`{key}` stands both inside `search:` and beside it; keep one")
             outer = {key: written.pop(key) for key in Grid.known_keys() if key in written}
             inner = {key: search[key] for key in ("harmonize", "robustness") if key in search}
             search = {key: value for key, value in (outer | search).items() if key not in inner}
