@@ -8,9 +8,12 @@ from fedmarker.federation.wire import Message
 from fedmarker.imaging.case import CaseFiles
 from fedmarker.study.columns import used_columns
 from fedmarker.study.plan import Plan
+from fedmarker.tables.hashes import RowHashes
 from fedmarker.tables.rows import name_key
 from fedmarker.tables.table import PatientTable
 from fedmarker_client.cohort import cases_by_phase
+
+_DIGITS = 32
 
 
 class Snapshot(Message):
@@ -22,12 +25,12 @@ class Snapshot(Message):
     @classmethod
     def of(cls, plan: Plan, table: PatientTable) -> "Snapshot":
         names = sorted(set(map(name_key, used_columns(plan, table.columns))))
-        columns = [table.cells(name) for name in names]
+        rows = RowHashes(table, names)
         listed = cases_by_phase(table, plan.parts())
         scans = [cases for cases, _ in listed.values()] or [{}]
         records = {
-            _hash(patient): _hash([cells, *(_content(cases.get(patient)) for cases in scans)])
-            for patient, *cells in zip(table.ids, *columns, strict=True)
+            _hash(patient): rows.finish(row, [_content(c.get(patient)) for c in scans])[:_DIGITS]
+            for row, patient in enumerate(table.ids)
         }
         reads = _hash([names, any(scans), *filter(None, listed)])
         return cls(reads=reads, patients=dict(sorted(records.items())))
@@ -47,4 +50,4 @@ def _content(files: CaseFiles | None) -> str | None:
 
 
 def _hash(value: object) -> str:
-    return hashlib.sha256(json.dumps(value).encode()).hexdigest()[:32]
+    return hashlib.sha256(json.dumps(value).encode()).hexdigest()[:_DIGITS]

@@ -182,3 +182,11 @@ def test_written_text_is_never_a_formula(tmp_path):
     write_csv(tmp_path / "t.csv", ["=x"], [cells])
     lines = (tmp_path / "t.csv").read_text().splitlines()
     assert lines == ["'=x", "'=1+1,' @a,'-b,'+c,\"d,e\",-0.1,-2,"]
+
+
+def test_numbers_after_kind_are_the_rows_own_and_the_callers_to_change(tmp_path):
+    table = read_column(tmp_path, ["1", "NA", "3"])
+    assert table.kind("x") == "number"
+    assert_array_equal(table.take([2, 0]).numbers("x"), [3, 1])
+    table.numbers("x")[:] = 0
+    assert_array_equal(table.numbers("x"), [1, np.nan, 3])

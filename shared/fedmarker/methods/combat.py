@@ -1,6 +1,7 @@
 """ComBat in one round. The coordinator needs totals only; each site estimates its own batches."""
 
 import numpy as np
+from numpy.typing import NDArray
 
 from fedmarker.errors import FedmarkerError
 from fedmarker.federation.task import Allowance, Sums
@@ -26,22 +27,22 @@ class CombatSums(FittingSum):
     reference: str | None
 
     def over(self, frame: Frame) -> Sums:
-        y, x = frame.values[:, self.features], frame.values[:, self.covariates]
-        y_within, x_within = y.copy(), x.copy()
+        y, x = (frame.values.take(own, axis=1) for own in (self.features, self.covariates))
+        # The target is the patients whose mean and variance all batches are brought to.
+        target = _rows((frame.batches == self.reference) | (self.reference is None))
+        x_sum, y_sum = x[target].sum(axis=0), y[target].sum(axis=0)
         batches = np.unique(frame.batches)
         for batch in batches:
-            rows = frame.batches == batch
-            y_within[rows] -= y[rows].mean(axis=0)
-            x_within[rows] -= x[rows].mean(axis=0)
-        # The target is the patients whose mean and variance all batches are brought to.
-        target = (frame.batches == self.reference) | (self.reference is None)
-        y_target, x_target = y_within[target], x_within[target]
+            rows = _rows(frame.batches == batch)
+            y[rows] -= y[rows].mean(axis=0)
+            x[rows] -= x[rows].mean(axis=0)
+        y_target, x_target = y[target], x[target]
         return (
-            np.array([len(batches), target.sum()]),
-            x_within.T @ x_within,
-            x_within.T @ y_within,
-            x[target].sum(axis=0),
-            y[target].sum(axis=0),
+            np.array([len(batches), len(y_target)]),
+            x.T @ x,
+            x.T @ y,
+            x_sum,
+            y_sum,
             x_target.T @ x_target,
             x_target.T @ y_target,
             np.square(y_target).sum(axis=0),
@@ -65,7 +66,9 @@ class Harmonize(Step):
 
     def effects(self, frame: Frame) -> dict[str, BatchEffect]:
         """The effect of each of the frame's batches, but for those that cannot have one."""
-        standardized = (frame.values[:, self.features] - self._expected(frame)) / self.sd
+        return self._effects(frame, self._residuals(frame, self._expected(frame)))
+
+    def _effects(self, frame: Frame, residuals: Floats) -> dict[str, BatchEffect]:
         effects = {}
         for batch in map(str, np.unique(frame.batches)):
             rows = frame.batches == batch
@@ -75,22 +78,32 @@ class Harmonize(Step):
             elif batch == self.unchanged or (self.one_batch and training.any()):
                 effects[batch] = BatchEffect(shift=0 * self.sd, scale=np.ones_like(self.sd))
             elif training.sum() > 1:
-                effects[batch] = estimate_effect(standardized[training])
+                effects[batch] = estimate_effect(residuals[training] / self.sd)
             elif self.adapt and not frame.training.any() and rows.sum() >= MIN_TO_ADAPT:
-                effects[batch] = estimate_effect(standardized[rows])
+                effects[batch] = estimate_effect(residuals[rows] / self.sd)
         return effects
 
     def apply(self, frame: Frame) -> Floats:
         expected = self._expected(frame)
-        residuals = frame.values[:, self.features] - expected
-        for batch, effect in self.effects(frame).items():
-            rows = frame.batches == batch
-            residuals[rows] = (residuals[rows] - effect.shift * self.sd) / effect.scale
+        harmonized = self._residuals(frame, expected)
+        for batch, effect in self._effects(frame, harmonized).items():
+            rows = _rows(frame.batches == batch)
+            harmonized[rows] -= effect.shift * self.sd
+            harmonized[rows] /= effect.scale
+        harmonized += expected
+        if np.array_equal(self.features, np.arange(frame.values.shape[1])):
+            return harmonized
         values = frame.values.copy()
-        values[:, self.features] = expected + residuals
+        values[:, self.features] = harmonized
         return values
 
+    def _residuals(self, frame: Frame, expected: Floats) -> Floats:
+        residuals: Floats = frame.values.take(self.features, axis=1) - expected
+        return residuals
+
     def _expected(self, frame: Frame) -> Floats:
+        if not len(self.covariates):
+            return self.intercept
         expected: Floats = self.intercept + frame.values[:, self.covariates] @ self.slopes
         return expected
 
@@ -158,6 +171,11 @@ def harmonized_columns(fit: Fit) -> Array:
     kept = set(map(name_key, layout.covariates.numbers))
     candidates = _having(fit, "image" if layout.source else "number")
     return candidates[[name_key(fit.columns[index].name) not in kept for index in candidates]]
+
+
+def _rows(marks: NDArray[np.bool_]) -> NDArray[np.bool_] | slice:
+    """A slice where that will do, since it copies nothing."""
+    return slice(None) if marks.all() else marks
 
 
 def _having(fit: Fit, *roles: str) -> Array:

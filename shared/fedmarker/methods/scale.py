@@ -23,7 +23,8 @@ class SumSquares(FittingSum):
     centre: Array
 
     def over(self, frame: Frame) -> Sums:
-        return (np.square(frame.values - self.centre).sum(axis=0),)
+        deviations = frame.values - self.centre
+        return (np.square(deviations, out=deviations).sum(axis=0),)
 
 
 class Standardize(Step):
@@ -32,7 +33,8 @@ class Standardize(Step):
     sd: Array
 
     def apply(self, frame: Frame) -> Floats:
-        values: Floats = (frame.values - self.mean) / self.sd
+        values: Floats = frame.values - self.mean
+        values /= self.sd
         return values
 
 

@@ -1,21 +1,19 @@
 """All that a site task can see: one site's patients under one approved plan."""
 
 import hashlib
-from collections import OrderedDict
 from collections.abc import Callable, Hashable, Sequence
 from dataclasses import replace
-from functools import cache
+from functools import cache, partial
 
 import numpy as np
 from numpy.typing import NDArray
 
 from fedmarker.methods.balance import balanced
 from fedmarker.methods.view import Frame, Split, Step, View
+from fedmarker.study.frame_cache import FrameCache
 from fedmarker.study.patients import Patients
 from fedmarker.study.plan import Plan
 from fedmarker.study.site_store import SiteStore
-
-_CACHE_BYTES = 2**30
 
 
 class SiteData:
@@ -30,8 +28,7 @@ class SiteData:
         self.labelled = np.any([labels >= 0 for labels in self.labels.values()], axis=0)
         self.trains = self.name in plan.sites.train
         self.folds = self._folds() if self.trains else np.zeros(len(patients.table), np.int64)
-        self._frames: OrderedDict[Hashable, Frame] = OrderedDict()
-        self._bytes = 0
+        self._frames = FrameCache()
         self._charge = cache(charge)
 
     def spend(self, model_name: str) -> float:
@@ -64,7 +61,8 @@ class SiteData:
             return balanced(frame, view.balance, self.plan.min_cell, rng)
 
         balance = view.balance and view.balance.content_key
-        return self._cached((_key(view, view.steps), balance), compute)
+        whole = _key(view, view.steps)
+        return self._frames.get((whole, balance), compute, follows=whole, cheap=not balance)
 
     def scores(self, view: View, rows: NDArray[np.bool_]) -> Frame:
         """Those patients after a finished model's steps. Its last step sees no others."""
@@ -74,8 +72,9 @@ class SiteData:
 
     def _after(self, view: View, steps: Sequence[Step]) -> Frame:
         if steps:
-            return self._cached(_key(view, steps), lambda: self._after_last(view, steps))
-        inputs = self._cached(view.layout.content_key, lambda: self.patients.frame(view.layout))
+            compute = partial(self._after_last, view, steps)
+            return self._frames.get(_key(view, steps), compute, follows=_key(view, steps[:-1]))
+        inputs = self._frames.get(view.layout.content_key, lambda: self.patients.frame(view.layout))
         labels = self.labels[view.outcome]
         training = (labels >= 0) & ~self.held_out(view.split)
         return replace(inputs, labels=labels, folds=self.folds, training=training)
@@ -86,16 +85,6 @@ class SiteData:
         # A network's private sums read crops, which no step alters.
         apart = self.plan.models[view.model].privacy and before.training.any() and not before.crops
         return (before.after_each if apart else before.after)(self.store.resolve(steps[-1]))
-
-    def _cached(self, key: Hashable, compute: Callable[[], Frame]) -> Frame:
-        if key not in self._frames:
-            frame = compute()
-            while self._bytes > _CACHE_BYTES:
-                self._bytes -= _size(self._frames.popitem(last=False)[1])
-            self._frames[key] = frame
-            self._bytes += _size(frame)
-        self._frames.move_to_end(key)
-        return self._frames[key]
 
     def _folds(self) -> NDArray[np.int64]:
         plan, table = self.plan, self.patients.table
@@ -117,7 +106,3 @@ class SiteData:
 def _key(view: View, steps: Sequence[Step]) -> Hashable:
     kinds = ((step.kind, step.content_key) for step in steps)
     return (view.model, view.outcome, view.layout.content_key, view.split, *kinds)
-
-
-def _size(frame: Frame) -> int:
-    return frame.values.nbytes + frame.batches.nbytes + 2000

@@ -1,6 +1,6 @@
 """One site's patients: a row each, with columns read as numbers, text or files."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Hashable, Mapping, Sequence
 from contextlib import suppress
 from copy import copy
 from difflib import get_close_matches
@@ -34,6 +34,13 @@ Labels = Mapping[str, Mapping[str, str | None]]
 """By the study's name for a column: the table's values and what they mean. None is missing."""
 
 
+def _floats(cells: list[str]) -> NDArray[np.float64]:
+    try:
+        return np.fromiter(map(float, cells), np.float64, len(cells))
+    except ValueError:  # Looking each cell up takes as long as parsing it.
+        return np.fromiter(map(float, map(_AS_NAN.get, cells, cells)), np.float64, len(cells))
+
+
 class PatientTable:
     """Every method takes a column's name in any letter case, with or without stray spaces."""
 
@@ -42,6 +49,8 @@ class PatientTable:
         self.path = grid.path
         self._grid = grid
         self._rows: Sequence[int] = range(len(grid.row_numbers))
+        self._parsed: dict[int, NDArray[np.float64]] = {}
+        """What `kind` parsed, until the column's numbers are next asked for."""
         self._name_columns(grid.header)
         positions = {self._position(theirs): ours.strip() for ours, theirs in renamed.items()}
         replaced = set(map(name_key, renamed))
@@ -77,13 +86,18 @@ class PatientTable:
 
     def take(self, rows: Sequence[int]) -> "PatientTable":
         taken = copy(self)
-        taken._rows = [self._rows[row] for row in rows]
+        taken._rows, taken._parsed = [self._rows[row] for row in rows], {}
         return taken
+
+    def origin(self, columns: Sequence[str]) -> tuple[Grid, Hashable, Hashable]:
+        """All that decides these columns' cells: the file, its rows, and how each is read."""
+        reading = ((p, *self._relabelled.get(p, {}).items()) for p in map(self._position, columns))
+        return self._grid, tuple(self._rows), tuple(reading)
 
     def cells(self, column: str) -> list[str]:
         """The cells as written, but for spaces at their ends."""
-        cells = [cell.strip() for cell in self._raw(column)]
-        for row, cell in enumerate(cells):
+        cells = list(map(str.strip, self._raw(column)))
+        for row, cell in enumerate(cells if "\ufffd" in "".join(cells) else ()):
             if "\ufffd" in cell:
                 problem = f"the file is not UTF-8, so {cell!r} cannot be read. {SAVE_AS}"
                 raise self.fault("unreadable_table", row, column, problem)
@@ -103,6 +117,7 @@ class PatientTable:
         if len(unreadable) > readable:
             return "text"
         self._refuse(column, unreadable)
+        self._parsed[self._position(column)] = values
         return "number" if readable else "empty"
 
     def numbers(self, column: str, *, thousands: bool = True) -> NDArray[np.float64]:
@@ -117,6 +132,8 @@ class PatientTable:
 
     def parse_numbers(self, column: str) -> tuple[NDArray[np.float64], dict[int, str]]:
         """The numbers, and by row the text of each cell that is neither a number nor missing."""
+        if (parsed := self._parsed.pop(self._position(column), None)) is not None:
+            return parsed, {}
         cells = self._raw(column)
         packed = CELL_BREAK.join(cells)
         used = {mark for mark in ".," if mark in packed}
@@ -124,8 +141,7 @@ class PatientTable:
         if marks == used and "_" not in packed:  # float() would take 1_2 for 12
             plain = packed.replace(",", ".").split(CELL_BREAK) if marks == {","} else cells
             with suppress(ValueError):
-                floats = map(float, map(_AS_NAN.get, plain, plain))
-                values = np.fromiter(floats, np.float64, len(plain))
+                values = _floats(plain)
                 return np.where(np.isfinite(values), values, np.nan), {}
 
         values, unreadable = np.full(len(self), np.nan), {}
