@@ -7,7 +7,7 @@ from fedmarker.errors import LocalError
 from fedmarker.tables import hashes
 from fedmarker.tables.hashes import RowHashes
 from fedmarker.tables.source import TableSource
-from tests.tables.files import read_text
+from tests.tables.files import read_column, read_text
 
 TEXT = 'patient_id,site,a,b,c\n1,x, 1.5 ,"say ""no""",é\n2,y,,a\\b,"two\nlines"\n3,x,7,[1],]\n'
 
@@ -19,13 +19,18 @@ def check(table, columns, more=(None,)):
         assert found.finish(row, more) == hashlib.sha256(record.encode()).hexdigest()
 
 
-@pytest.mark.parametrize("block", [1, 6, 1000])
+@pytest.mark.parametrize("block", [1, 2, 32])
 @pytest.mark.parametrize("columns", ["", "a", "cab"])
 def test_a_hash_is_that_of_the_rows_json(tmp_path, monkeypatch, block, columns):
-    monkeypatch.setattr(hashes, "CELLS_PER_BLOCK", block)
+    monkeypatch.setattr(hashes, "_BLOCK_COLUMNS", block)
     table = read_text(tmp_path, TEXT)
     for more in [(None,), ("scan", None), ()]:
         check(table, list(columns), more)
+
+
+def test_each_character_is_escaped_as_json_does(tmp_path):
+    marks = [chr(code).replace('"', '""') for code in (*range(1, 300), 0x2028, 0x1F600)]
+    check(read_column(tmp_path, [f'"a{mark}b"' for mark in marks]), ["x"])
 
 
 def test_hashes_follow_the_rows_columns_mapping_and_file(tmp_path):

@@ -11,7 +11,7 @@ from fedmarker.tables.rows import read_rows
 
 MAX_ROWS = 1_000_000
 MAX_COLUMNS = 50_000
-CELLS_PER_BLOCK = 400_000
+_CELLS_PER_BLOCK = 400_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,7 +55,7 @@ def _read_grid(path: Path, id_column: str, version: tuple[int, ...]) -> Grid:
     overlong = set()
     pieces: list[list[str]] = [[] for _ in header]
     filled = (row for row in rows if row[1] != first and any(map(str.strip, row[1])))
-    while block := list(islice(filled, CELLS_PER_BLOCK // width)):
+    while block := list(islice(filled, _CELLS_PER_BLOCK // width)):
         for number, cells in block:
             if any(map(str.strip, cells[width:])):
                 overlong.add(len(numbers))

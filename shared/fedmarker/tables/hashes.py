@@ -5,9 +5,11 @@ import json
 from collections.abc import Hashable, Sequence
 from weakref import WeakKeyDictionary
 
-from fedmarker.tables.grid import CELLS_PER_BLOCK, Grid
+from fedmarker.tables.grid import Grid
 from fedmarker.tables.table import PatientTable
 
+_BLOCK_COLUMNS = 32
+"""So many are split into cells at a time, and stay in the processor's cache."""
 _Begun = list["hashlib._Hash"]
 _LATEST: WeakKeyDictionary[Grid, dict[Hashable, tuple[Hashable, _Begun]]] = WeakKeyDictionary()
 """For each site's rows of a file: how they were last read, and their unfinished hashes."""
@@ -31,11 +33,17 @@ class RowHashes:
 
 
 def _begin(table: PatientTable, columns: Sequence[str]) -> _Begun:
-    """A few columns at a time, since a cell takes eight times its size as a Python string."""
     begun = [hashlib.sha256(b"[[") for _ in range(len(table))]
-    width = max(1, CELLS_PER_BLOCK // max(len(table), 1))
-    for start in range(0, len(columns), width):
-        block = zip(*map(table.cells, columns[start : start + width]), strict=True)
+    for start in range(0, len(columns), _BLOCK_COLUMNS):
+        block = zip(*map(table.cells, columns[start : start + _BLOCK_COLUMNS]), strict=True)
         for own, cells in zip(begun, block, strict=True):
-            own.update(f"{', ' if start else ''}{json.dumps(cells)[1:-1]}".encode())
+            own.update(f"{', ' if start else ''}{_as_json(cells)}".encode())
     return begun
+
+
+def _as_json(cells: Sequence[str]) -> str:
+    """Without the brackets. Joining is several times faster, where nothing needs escaping."""
+    text = "".join(cells)
+    if text.isascii() and text.isprintable() and '"' not in text and "\\" not in text:
+        return '"' + '", "'.join(cells) + '"'
+    return json.dumps(cells)[1:-1]
