@@ -31,10 +31,12 @@ lint: $(TEST_READY)
 	$(BIN)/lint-imports
 
 # A missed target fails the run, once the other scripts have had their turn.
-benchmarks: $(TEST_READY) $(FLARE_READY) extraction-peers
-	@failed=0; for script in $(wildcard benchmarks/*.py); do \
+each_script = @failed=0; for script in $(1); do \
 		echo "$$script"; $(BIN)/python $$script || failed=1; \
 	done; exit $$failed
+
+benchmarks: $(TEST_READY) $(FLARE_READY) extraction-peers
+	$(call each_script,$(wildcard benchmarks/*.py))
 
 extraction-peers: $(FLASH_READY) $(PICTOLOGICS_READY)
 
@@ -45,9 +47,8 @@ bundle:
 check-deploy: $(RUN_READY)
 	deploy/check.sh $(VENV)
 
-accuracy: $(RUN_READY)
-	$(BIN)/python benchmarks/accuracy/lidc_networks.py
-	$(BIN)/python benchmarks/accuracy/private_tables.py
+accuracy: $(TEST_READY)
+	$(call each_script,$(filter-out benchmarks/accuracy/peers_%,$(wildcard benchmarks/accuracy/*.py)))
 
 # A peer in the benchmarks. It stays out of $(VENV), so that nothing else can start it.
 $(FLARE_READY):

@@ -34,7 +34,7 @@ def time_ours(sites):
     select = [{name: FEATURES} for name in SELECTORS]
     search = {"inputs": {"columns": ["x*"]}, "select": select, "classifier": CLASSIFIERS}
     table = patients(157, 233, sites=sites, signal=0.5)
-    run = simulate(plan(search, sites, {"inner_folds": FOLDS}), table)
+    run = simulate(plan(search, sites, {"folds": None, "inner_folds": FOLDS}), table)
     candidates = run.results["models"]["search"]["search"]["candidates"]
     assert sum(each["auc"] is not None for each in candidates) == len(SELECTORS) * len(CLASSIFIERS)
     return run

@@ -44,7 +44,7 @@ def all_candidates(validation):
 if __name__ == "__main__":
     studies = {
         "wide": wide,
-        "grid": lambda: all_candidates({"inner_folds": 10}),
+        "grid": lambda: all_candidates({"folds": None, "inner_folds": 10}),
         "nested": lambda: all_candidates({"folds": 5}),
     }
     for name in sys.argv[1:] or studies:

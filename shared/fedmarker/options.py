@@ -177,7 +177,11 @@ def checked(content: Any, schema: type[S], source: str) -> S:
 
 def _problems(error: ValidationError) -> list[str]:
     lines = []
-    for problem in error.errors():
+    problems = error.errors()
+    for problem in problems:
+        inside = (p["loc"][: len(problem["loc"])] for p in problems if p is not problem)
+        if problem["type"] == "too_short" and problem["loc"] in inside:
+            continue  # it is short only of its bad entries
         place = ".".join(map(str, problem["loc"]))
         text = problem["msg"].removeprefix("Value error, ")
         if problem["type"] == "tuple_type":

@@ -52,7 +52,8 @@ class Stratum(NamedTuple):
     def members(self) -> NDArray[np.bool_]:
         """For each column of scores, who is of its class."""
         columns = self.scores.shape[1]
-        return np.equal(self.labels, (np.arange(columns) + (columns == 1))[:, None])
+        own: NDArray[np.bool_] = self.labels == (np.arange(columns) + (columns == 1))[:, None]
+        return own
 
 
 def wins_and_pairs(stratum: Stratum) -> NDArray[np.int64]:

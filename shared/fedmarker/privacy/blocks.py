@@ -52,7 +52,7 @@ def check_blocks(plan: Plan, task: CountBlocks, counts: NDArray[np.int64]) -> No
         if rarest - len(plan.sites.train) * (folds - 1) > (least - 1) * folds
     ]
     if rarest < plan.min_cell:
-        fix = "Check the outcome's `positive` or `at_least`, or add a site"
+        fix = "Check how the outcome's classes are defined, or add a site"
     elif plan.private_models() and plan.validation.folds and not plan.validation.column:
         fix = "With a private model, folds are not balanced. Use fewer, or `validation: none`"
     elif plan.validation.folds and passing:

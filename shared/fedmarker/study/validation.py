@@ -41,9 +41,7 @@ class Validation(Options):
 
     @classmethod
     def expand(cls, written: dict[str, Any]) -> dict[str, Any]:
-        other = any(
-            map(written.get, ("leave_one_site_out", "leave_one_out", "holdout", "inner_folds"))
-        )
+        other = any(map(written.get, ("leave_one_site_out", "leave_one_out", "holdout")))
         return {"folds": None, **written} if other else written
 
     @model_validator(mode="after")
@@ -57,7 +55,8 @@ class Validation(Options):
             )
         if self.folds and self.inner_folds != _DEFAULT_FOLDS:
             raise ValueError(
-                "with `folds`, the inner folds are the other folds; drop `inner_folds`"
+                "with `folds`, the inner folds are the other folds. Drop `inner_folds`, or for no "
+                "validation write `folds: null`"
             )
         if self.column and not self.folds:
             raise ValueError("`column` goes with `folds`")
