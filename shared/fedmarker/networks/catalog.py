@@ -2,6 +2,7 @@
 
 from fedmarker.networks.architecture import Architecture
 from fedmarker.networks.baselines import DenseNet121, ResNet18, ResNet50, SENet154, ViT
+from fedmarker.networks.dual_resnet import DualResNet18
 from fedmarker.networks.restransnet import ResTransNet
 
 NETWORKS: dict[str, type[Architecture]] = {
@@ -11,4 +12,5 @@ NETWORKS: dict[str, type[Architecture]] = {
     "densenet121": DenseNet121,
     "senet154": SENet154,
     "vit": ViT,
+    "dual_resnet18": DualResNet18,
 }

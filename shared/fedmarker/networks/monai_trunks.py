@@ -1,5 +1,9 @@
 """MONAI's classifiers without their last layer, and with GroupNorm in place of BatchNorm."""
 
+from collections import OrderedDict
+from collections.abc import Callable, Sequence
+from functools import partial
+
 from monai.networks import nets
 from torch import Tensor, nn
 
@@ -7,6 +11,9 @@ from fedmarker.networks.architecture import InputShape
 
 _GROUPS = 32
 _HEAD_WIDTH = 64
+
+Norm = Callable[[int], nn.Module]
+"""Makes the layer that stands for a BatchNorm over so many channels."""
 
 
 def resnet(shape: InputShape, block: str, layers: list[int]) -> nn.Module:
@@ -21,6 +28,23 @@ def resnet(shape: InputShape, block: str, layers: list[int]) -> nn.Module:
         bias_downsample=False,
     )
     return _with_group_norm(trunk)
+
+
+def resnet18_maps(channels: int, widths: Sequence[int], stem: int, norm: Norm) -> nn.Module:
+    """In 3D, for small cubes: its last map is an eighth of the input along each side."""
+    trunk = nets.ResNet(
+        "basic",
+        [2, 2, 2, 2],
+        block_inplanes=list(widths),
+        n_input_channels=channels,
+        conv1_t_size=stem,
+        feed_forward=False,
+        bias_downsample=False,
+    )
+    for convolution in ("layer4.0.conv1", "layer4.0.downsample.0"):
+        setattr(trunk.get_submodule(convolution), "stride", (1, 1, 1))  # noqa: B010
+    del trunk.avgpool
+    return _with_norm(nn.Sequential(OrderedDict(trunk.named_children())), norm)
 
 
 def densenet121(shape: InputShape) -> nn.Module:
@@ -61,9 +85,17 @@ class ClassToken(nn.Module):
         return token
 
 
+def group_norm(groups: int) -> Norm:
+    return partial(nn.GroupNorm, groups)
+
+
 def _with_group_norm(trunk: nn.Module) -> nn.Module:
+    return _with_norm(trunk, group_norm(_GROUPS))
+
+
+def _with_norm(trunk: nn.Module, norm: Norm) -> nn.Module:
     # ResNet's own `norm` option does not reach its blocks, and SENet has none.
     for name, layer in list(trunk.named_modules()):
         if isinstance(layer, nn.BatchNorm2d | nn.BatchNorm3d):
-            trunk.set_submodule(name, nn.GroupNorm(_GROUPS, layer.num_features))
+            trunk.set_submodule(name, norm(layer.num_features))
     return trunk
