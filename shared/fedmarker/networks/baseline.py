@@ -25,6 +25,12 @@ class Baseline(Architecture):
     @abstractmethod
     def random_trunk(self, shape: InputShape) -> "nn.Module": ...
 
+    def pretrained_trunk(self, shape: InputShape) -> "nn.Module":
+        """A TimmTrunk, not yet filled."""
+        from fedmarker.networks.timm_trunk import TimmTrunk
+
+        return TimmTrunk(self.weights_architecture(), **self.timm_options(shape))
+
     def timm_options(self, shape: InputShape) -> dict[str, Any]:
         return {}
 
@@ -49,12 +55,7 @@ class Baseline(Architecture):
     def build(self, shape: InputShape) -> "Network":
         from fedmarker.networks.linear_head import with_linear_head
 
-        if not self.pretrained:
-            return with_linear_head(self.random_trunk(shape), self.width())
-
-        from fedmarker.networks.timm_trunk import TimmTrunk
-
-        trunk = TimmTrunk(self.weights_architecture(), **self.timm_options(shape))
+        trunk = self.pretrained_trunk(shape) if self.pretrained else self.random_trunk(shape)
         return with_linear_head(trunk, self.width())
 
     def require_weights(self) -> None:

@@ -25,8 +25,11 @@ class TimmTrunk(nn.Module):
         self.register_buffer("std", torch.full((3, 1, 1), 0.5))
 
     def forward(self, views: Tensor) -> Tensor:
-        features: Tensor = self.model(((_as_rgb(views) + 1) / 2 - self.mean) / self.std)
+        features: Tensor = self.model(self.normalised(views))
         return features
+
+    def normalised(self, views: Tensor) -> Tensor:
+        return ((_as_rgb(views) + 1) / 2 - self.mean) / self.std
 
 
 def _as_rgb(views: Tensor) -> Tensor:
