@@ -7,7 +7,7 @@ from scipy.stats import rankdata
 from fedmarker.errors import CaseError
 from fedmarker.imaging.case import CaseFiles
 from fedmarker.imaging.crop import Crop
-from fedmarker.imaging.cropping import cut_views
+from fedmarker.imaging.cropping import cut_phases, cut_views
 from fedmarker.imaging.reading import read_case
 
 
@@ -133,3 +133,38 @@ def test_fine_stripes_do_not_alias_and_nan_is_the_floor(tmp_path):
     whole = cut_views(case_of(tmp_path, voxels, roi), Crop(size=16, dims=3, whole_scan=True))[0, 1]
     assert np.abs(whole[:, :10, 1:-1]).max() < 0.01
     assert whole[:, -1].max() == -1
+
+
+def phase(folder, spacing, origin, orientation, moved=0.0):
+    """A ramp and an ellipsoid, both fixed to a patient who has moved by `moved` mm."""
+    folder.mkdir()
+    axes = [np.arange(start, 60, step) - moved for start, step in zip(origin, spacing, strict=True)]
+    z, y, x = np.meshgrid(*axes[::-1], indexing="ij")
+    inside = ((x - 31) / 14) ** 2 + ((y - 27) / 10) ** 2 + ((z - 29) / 9) ** 2 < 1
+    for name, array in (("image", 2 * x + 3 * y + 4 * z - 200), ("mask", inside.astype(np.uint8))):
+        volume = sitk.GetImageFromArray(array)
+        volume.SetSpacing(spacing)
+        volume.SetOrigin(origin)
+        sitk.WriteImage(sitk.DICOMOrient(volume, orientation), folder / f"{name}.nrrd")
+    return CaseFiles(folder / "image.nrrd", folder / "mask.nrrd")
+
+
+@pytest.mark.parametrize("dims", [2, 3])
+def test_phases_with_one_mask_land_on_one_grid(tmp_path, dims):
+    thin = phase(tmp_path / "thin", (0.7, 0.7, 1), (0, 0, 0), "LPS")
+    thick = phase(tmp_path / "thick", (0.9, 0.9, 5), (0.3, -0.2, 1.4), "SAL")
+    cases = [read_case(thin), read_case(CaseFiles(thick.image, thin.mask))]
+    crop = Crop(size=32, spacing_mm=0.1, dims=dims, mask_dilation=3)
+    views = cut_phases(cases, crop, shared_mask=True)
+    np.testing.assert_array_equal(views[:, :1], cut_views(cases[0], crop))
+    np.testing.assert_allclose(views[:, 1], views[:, 0], atol=1e-3)
+
+
+def test_phases_with_a_mask_each_follow_the_tumour(tmp_path):
+    thin = phase(tmp_path / "thin", (0.7, 0.7, 1), (0, 0, 0), "LPS")
+    thick = phase(tmp_path / "thick", (0.9, 0.9, 5), (0.3, -0.2, 1.4), "RAS", moved=7)
+    views = cut_phases([read_case(thin), read_case(thick)], Crop(size=32, spacing_mm=0.1))
+    assert views.shape == (5, 2, 32, 32)
+    shift = views[:, 1] - views[:, 0]
+    assert np.ptp(shift) < 2e-3
+    assert abs(shift.mean()) * 150 < np.dot([2, 3, 4], [0.9, 0.9, 5]) / 2  # half a thick voxel
