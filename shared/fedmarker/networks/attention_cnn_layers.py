@@ -97,7 +97,7 @@ class _SelfAttention(nn.Module):
     def forward(self, maps: Tensor) -> Tensor:
         parts = self.qkv(self.norm(maps)).flatten(2).unflatten(1, (3, _HEADS, -1)).mT
         attended = functional.scaled_dot_product_attention(*parts.contiguous().unbind(1))
-        output: Tensor = self.merge(maps, attended.mT.flatten(1, 2).unflatten(2, maps.shape[2:]))
+        output: Tensor = self.merge(maps, attended.mT.reshape(len(maps), -1, *maps.shape[2:]))
         return output
 
 
