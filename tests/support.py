@@ -16,6 +16,7 @@ from fedmarker.federation.wire import decode
 from fedmarker.methods.view import Frame
 from fedmarker.study.pipeline import run_study
 from fedmarker.study.plan import Plan
+from fedmarker_client.prediction import score_rows, table_scorers
 from fedmarker_simulation.engines.embedded import EmbeddedTransport
 from fedmarker_simulation.sites import set_up_sites
 
@@ -96,6 +97,11 @@ def run_recorded(plan, table):
 
 def run(plan, table):
     return run_recorded(plan, table)[0]
+
+
+def score_tables(model, data, **options):
+    sites = table_scorers(model, data, **options)
+    return [(row[0], row[1:]) for ids, scorer in sites for row in score_rows(ids, scorer)]
 
 
 def inputs(study, table, model="m"):

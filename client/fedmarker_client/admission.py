@@ -7,7 +7,7 @@ from fedmarker.errors import LocalError
 from fedmarker.evaluation.performance import Evaluate
 from fedmarker.federation.task import Task
 from fedmarker.methods.adaptation import ReleaseEffects
-from fedmarker.methods.view import FittingSum, FittingTask, Layout, Split, View
+from fedmarker.methods.view import Feed, FittingSum, FittingTask, Layout, Split, View
 from fedmarker.networks.tasks import NetworkSum
 from fedmarker.privacy.blocks import CountBlocks
 from fedmarker.study.allowance import allowance
@@ -26,7 +26,7 @@ class Admission:
         self._outers = plan.splits()
         self._evaluated = self._outers[1:] if site in plan.sites.train else [Split()]
         self._splits = {name: set(self._outers) for name in plan.models}
-        for name in plan.searches():
+        for name in plan.nested():
             self._splits[name].update(plan.inner_splits(self._outers))
         self._nested = {(o, o.joined(part)) for o in self._outers for part in plan.inner_parts(o)}
         self._classes = {outcome.key: len(outcome.class_names) for outcome in plan.outcomes}
@@ -68,7 +68,24 @@ class Admission:
 
     def _view_fits(self, view: View) -> bool:
         known = self._classes.get(view.outcome) == view.classes
-        return known and self._layout_fits(view.model, view.layout)
+        if not known or self._plan.outcome(view.outcome) not in self._plan.outcomes_of(view.model):
+            return False
+        feeds = all(self._feed_fits(view, feed) for feed in view.feeds)
+        return feeds and self._layout_fits(view.model, view.layout)
+
+    def _feed_fits(self, view: View, feed: Feed) -> bool:
+        """It is a joint network's own table, or a model whose scores the plan gives this one."""
+        whole, source = feed.whole, view.layout.source
+        if source and source.crop:
+            named = whole.model == view.model and not feed.parts
+        else:
+            named = whole.model in self._plan.models[view.model].scores()
+        nested = all(
+            part.model == whole.model and (view.split, part.split) in self._nested
+            for part in feed.parts
+        )
+        views = (whole, *feed.parts)
+        return named and nested and whole.split == view.split and all(map(self._view_fits, views))
 
     def _layout_fits(self, name: str, layout: Layout) -> bool:
         key = (name, layout.content_key)
@@ -81,5 +98,9 @@ class Admission:
     def _is_layout_of(self, model: Model, layout: Layout) -> bool:
         patterns = (*model.input_columns(), *model.covariates())
         allowed = set(map(name_key, match_inputs(self._plan, patterns, self._columns)))
-        same = (layout.source, layout.batch) == (model.source, model.batch())
+        same = (layout.source, layout.batch, layout.report) == (
+            model.source,
+            model.batch(),
+            model.report,
+        )
         return same and set(map(name_key, layout.table_columns())) <= allowed

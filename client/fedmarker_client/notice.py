@@ -73,6 +73,8 @@ def _columns(plan: Plan, table: PatientTable, *, trains: bool) -> Iterator[str]:
     names = match_inputs(plan, plan.input_patterns(), table.columns)
     if names:
         yield f"Columns used: {', '.join(names)}."
+    for column in plan.report_columns():
+        yield f"In {column}, the plan's terms are counted. Its text does not leave."
     batches = filter(None, (combat.batch for combat in plan.combats()))
     declared = plan.declared()
     learned = [n for n in names if name_key(n) not in declared and table.kind(n) == "text"]

@@ -1,7 +1,6 @@
 """Score patients with a model file, offline."""
 
-from collections.abc import Iterable, Sequence
-from dataclasses import replace
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -9,39 +8,30 @@ import numpy as np
 from fedmarker.console import note
 from fedmarker.errors import CaseError, FedmarkerError
 from fedmarker.features.cohort import extract_cohort
-from fedmarker.federation.wire import decode
 from fedmarker.imaging.case import CaseFiles
-from fedmarker.methods.adaptation import (
-    BatchEffects,
-    adaptation_name,
-    split_at_combat,
-    with_effects,
-)
-from fedmarker.methods.combat import Harmonize
-from fedmarker.methods.view import Floats, Frame, View
+from fedmarker.methods.view import Frame, Layout
 from fedmarker.study.model_file import ModelFile
 from fedmarker.study.patients import Patients, image_frame
 from fedmarker.tables.rows import name_key
 from fedmarker.tables.source import find_sites
 from fedmarker_client.cohort import prepare_patients
-from fedmarker_client.home import SiteHome
+from fedmarker_client.scoring import Scorer
 
 UNKNOWN_SITE = "unknown"
 
-Scored = list[tuple[str, list[float | None]]]
-"""Each patient's id, and their scores in the order of the model's `score_names`."""
 
-
-def score_tables(
+def table_scorers(
     model: ModelFile, data: Path, *, site: str | None, homes: Sequence[Path], cache: Path
-) -> Scored:
-    """An excluded patient's scores are None. `site` names a table's site, or picks one of many."""
+) -> Iterator[tuple[Sequence[str], Scorer]]:
+    """Each site's ids, and a scorer of those who are usable.
+
+    `site` names a table's site, or picks one of many.
+    """
     sources = find_sites(data)
     if site and None not in sources:
         sources = {name: s for name, s in sources.items() if name_key(name or "") == name_key(site)}
         if not sources:
             raise FedmarkerError(f"{data} has no site {site!r}. Correct --site, or leave it out.")
-    scored: Scored = []
     for name, source in sources.items():
         table = source.read()
         patients = prepare_patients(
@@ -49,21 +39,20 @@ def score_tables(
         )
         for patient, error in patients.excluded.items():
             note(f"Patient {patient} has no score: {error}")
-        frames = []
-        for predictor in model.predictors:
-            layout = predictor.view.layout
-            unused = set(layout.table_columns()) - predictor.needed_columns()
-            frames.append(patients.frame(layout, unused))
         _note_new_levels(patients, model)
-        found = dict(zip(patients.table.ids, _score(model, frames, homes).tolist(), strict=True))
-        scored += [(i, found.get(i, [None] * len(model.score_names()))) for i in table.ids]
-    return scored
+        yield table.ids, Scorer(model, patients.table.ids, patients.frame, homes)
 
 
-def score_case(
+def score_rows(ids: Sequence[str], scorer: Scorer) -> list[list[str | float | None]]:
+    """Each patient's id and scores. An excluded patient's are None."""
+    found = dict(zip(scorer.ids, scorer.scores().tolist(), strict=True))
+    return [[i, *found.get(i, [None] * len(scorer.model.score_names()))] for i in ids]
+
+
+def case_scorer(
     model: ModelFile, files: CaseFiles, *, site: str | None, homes: Sequence[Path], cache: Path
-) -> list[float]:
-    """One patient's scores, from their scan alone."""
+) -> Scorer:
+    """Of one patient, from their scan alone."""
     needed = {name for predictor in model.predictors for name in predictor.needed_columns()}
     needed |= {f"image_{part.phase}" for part in model.parts() if part.phase}
     if needed or not model.parts():
@@ -71,65 +60,26 @@ def score_case(
             f"This model also needs the columns {', '.join(sorted(needed))}. "
             "Put the patient in a table and give it as --data."
         )
-    extracted, frames, batches = {}, [], np.array([site or UNKNOWN_SITE])
+    extracted, batches = {}, np.array([site or UNKNOWN_SITE])
     for part in model.parts():
         (features,) = extract_cohort([files], part.extractor, cache=cache, description="Scan")
         if isinstance(features, CaseError):
             raise features
         extracted[part] = [features]
-    for layout in (predictor.view.layout for predictor in model.predictors):
+
+    def read(layout: Layout, _: set[str]) -> Frame:
         unused = [np.zeros(1) for column in layout.columns() if column.role != "image"]
-        frames.append(image_frame(layout.source, extracted, batches, "auto", unused))
-    scores: list[float] = _score(model, frames, homes)[0].tolist()
-    return scores
+        return image_frame(layout.source, extracted, batches, "auto", unused)
 
-
-def _score(model: ModelFile, frames: Sequence[Frame], homes: Sequence[Path]) -> Floats:
-    """From a frame for each outcome. `homes` are site folders that may keep ComBat parameters."""
-    scores = []
-    for index, (predictor, frame) in enumerate(zip(model.predictors, frames, strict=True)):
-        view = _with_kept_effects(predictor.view, homes)
-        current = _respell_batches(frame, view)
-        for step in view.steps:
-            if index == 0 and isinstance(step, Harmonize):
-                _note_harmonization(current, step)
-            current = current.after(step)
-        scores.append(current.values)
-    return np.column_stack(scores)
-
-
-def _with_kept_effects(view: View, homes: Iterable[Path]) -> View:
-    name = adaptation_name(view)
-    for path in (SiteHome(home).kept / name for home in homes):
-        if path.exists():
-            view = with_effects(view, decode(path.read_bytes(), BatchEffects).effects)
-    return view
-
-
-def _respell_batches(frame: Frame, view: View) -> Frame:
-    parts = split_at_combat(view)
-    known = {name_key(batch): batch for batch in parts[1].known} if parts else {}
-    batches = [known.get(name_key(batch), batch) for batch in frame.batches]
-    return replace(frame, batches=np.array(batches, np.str_))
-
-
-def _note_harmonization(frame: Frame, combat: Harmonize) -> None:
-    effects = combat.effects(frame)
-    for batch, count in zip(*np.unique(frame.batches, return_counts=True), strict=True):
-        if batch not in effects:
-            note(
-                f"Site {batch}: scored unharmonized, as the model has no ComBat parameters for it. "
-                f"It knows {', '.join(combat.known)}."
-            )
-        elif batch not in combat.known:
-            note(f"Site {batch}: harmonized with a shift and scale from these {count} patients.")
+    return Scorer(model, [files.image.name], read, homes)
 
 
 def _note_new_levels(patients: Patients, model: ModelFile) -> None:
     used = {
         column: levels
         for each in model.predictors
-        for group in (each.view.layout.inputs, each.view.layout.covariates)
+        for view in each.view.with_feeding()
+        for group in (view.layout.inputs, view.layout.covariates)
         for column, levels in group.categories.items()
         if levels and column in each.needed_columns()
     }

@@ -111,7 +111,10 @@ def test_oversampling_balances_the_classes():
     labels = np.array([0] * 30 + [1] * 10, np.int8)
     samples = Samples.of([np.zeros((2, 1, 4, 4))] * 40, labels, np.array([2 / 3, 2]))
     batches = samples.epoch(TrainingSettings(imbalance="oversample"), np.random.default_rng(0))
-    assert np.bincount(np.concatenate([b.labels for b in batches]).astype(int)).tolist() == [60, 60]
+    assert np.bincount(np.concatenate([b.labels[:, 0] for b in batches]).astype(int)).tolist() == [
+        60,
+        60,
+    ]
 
 
 def test_early_stopping_keeps_the_best_round_and_trains_without_its_fold(table):
@@ -143,7 +146,7 @@ def test_a_non_finite_update_names_its_site(table, monkeypatch):
 
     def spoiled(self, round_index):
         loss = train(self, round_index)
-        if len(self.samples.labels) == 16:
+        if len(self.samples.weights) == 16:
             self.runtime.weights[0] = torch.nan
         return loss
 

@@ -17,9 +17,9 @@ from fedmarker_client import audit
 from fedmarker_client.approvals import Approvals
 from fedmarker_client.home import SiteHome
 from fedmarker_client.ledger import Ledger
-from fedmarker_client.prediction import score_tables
 from fedmarker_client.snapshot import Snapshot
 from tests.networks.scans import scan_cohort
+from tests.support import score_tables
 
 SAMPLES = Path(__file__).with_name("samples")
 SCORES = json.loads((SAMPLES / "scores.json").read_text())

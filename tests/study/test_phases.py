@@ -11,10 +11,9 @@ from fedmarker.methods.view import Frame
 from fedmarker.study.model_file import ModelFile
 from fedmarker.study.plan import Plan
 from fedmarker.tables.source import TableSource
-from fedmarker_client.prediction import score_tables
 from fedmarker_client.snapshot import Snapshot
 from tests.networks.scans import scan_cohort
-from tests.support import plan_for, run
+from tests.support import plan_for, run, score_tables
 
 INPUTS = {"radiomics": {"set": "original", "mode": "3d"}, "phases": ["Plain", "portal"]}
 PLAN = plan_for(

@@ -19,9 +19,8 @@ from fedmarker.methods.view import Split
 from fedmarker.study.model_file import ModelFile
 from fedmarker.study.plan import Plan
 from fedmarker.study.search import InnerAuc
-from fedmarker_client.prediction import score_tables
 from fedmarker_server.report.page import render_report
-from tests.support import cohort, federate, plan_for, run, run_recorded
+from tests.support import cohort, federate, plan_for, run, run_recorded, score_tables
 
 COLUMNS = {"first": ["x0", "x1", "x2"], "rest": ["x3", "x4", "x5", "x6", "x7"]}
 PENALTIES = [0.001, 1.0]

@@ -26,7 +26,7 @@ def predict(
     from fedmarker.imaging.case import CaseFiles
     from fedmarker.study.model_file import ModelFile
     from fedmarker.tables.export import write_csv
-    from fedmarker_client.prediction import score_case, score_tables
+    from fedmarker_client.prediction import case_scorer, score_rows, table_scorers
 
     loaded = ModelFile.read(model)
     # A simulation keeps its sites' folders beside its models.
@@ -35,15 +35,16 @@ def predict(
     if out and out.is_file() and not _holds_scores(out):
         raise FedmarkerError(f"{out} exists and is not a file of scores. Name another as --out.")
     if data and out and not image and not mask:
-        scored = score_tables(loaded, data, site=site, homes=homes, cache=default_cache())
-        write_csv(out, header, [[patient, *scores] for patient, scores in scored])
+        sites = table_scorers(loaded, data, site=site, homes=homes, cache=default_cache())
+        write_csv(out, header, [row for ids, scorer in sites for row in score_rows(ids, scorer)])
     elif image and mask and not data:
         files = CaseFiles(image, mask, roi)
-        scores = score_case(loaded, files, site=site, homes=homes, cache=default_cache())
-        for name, value in zip(header[1:], scores, strict=True):
+        scorer = case_scorer(loaded, files, site=site, homes=homes, cache=default_cache())
+        (row,) = score_rows(scorer.ids, scorer)
+        for name, value in zip(header[1:], row[1:], strict=True):
             print(f"{name}: {value}")
         if out:
-            write_csv(out, header, [[image.name, *scores]])
+            write_csv(out, header, [row])
     else:
         raise FedmarkerError("Give either --data and --out, or --image and --mask.")
 

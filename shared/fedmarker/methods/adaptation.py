@@ -35,7 +35,9 @@ def _updated(view: View, **fields: object) -> View:
 
 def without_adaptation(view: View) -> View | None:
     """None if the model adapts to no site anyway."""
-    return _updated(view, adapt=False) if split_at_combat(view) else None
+    if not any(map(split_at_combat, view.with_feeding())):
+        return None
+    return view.for_new_patients(lambda own: _updated(own, adapt=False))
 
 
 def with_effects(view: View, effects: Mapping[str, BatchEffect]) -> View:
@@ -80,5 +82,5 @@ def adaptation_name(view: View) -> str:
 
 
 def keep_adaptation(site: "SiteData", view: View) -> None:
-    if split_at_combat(view):
-        site.store.keep(adaptation_name(view), _own_effects(site, view))
+    for own in filter(split_at_combat, view.with_feeding()):
+        site.store.keep(adaptation_name(own), _own_effects(site, own))

@@ -64,11 +64,14 @@ class Fit:
     def found(self, **findings: Any) -> Self:
         return replace(self, findings=self.findings.model_copy(update=findings))
 
-    def standalone(self, view: View) -> View:
-        """With each deposited step in full."""
-        return view.with_steps(
-            *(self.deposits[s.digest] if isinstance(s, Deposited) else s for s in view.steps)
-        )
+    def standalone(self) -> View:
+        """Its view as a model file holds it, with each deposited step in full."""
+
+        def filled(view: View) -> View:
+            steps = (self.deposits[s.digest] if isinstance(s, Deposited) else s for s in view.steps)
+            return view.model_copy(update={"steps": tuple(steps), "balance": None})
+
+        return self.view.for_new_patients(filled)
 
     def require(self, columns: Sized) -> None:
         """A fold may end up with none, and then scores everyone alike. The final model may not."""

@@ -48,8 +48,8 @@ class NoisedSum(FittingSum):
 
     @classmethod
     def mechanism(cls, model: "Model", noise: float) -> Mechanism:
-        """Of all such tasks that the allowance grants one fit."""
-        return Mechanism(noise / cls.weight**0.5, 1.0, model.allowance()[cls])
+        """Of one such task."""
+        return Mechanism(noise / cls.weight**0.5, 1.0, 1)
 
     def run(self, site: "SiteData") -> Sums:
         model = site.plan.models[self.model]

@@ -17,7 +17,7 @@ class NoisyCount(NoisedSum):
         return 1.0
 
     def over(self, frame: Frame) -> Sums:
-        return (np.bincount(frame.labels, minlength=2),)
+        return (np.bincount(frame.labels, minlength=self.view.classes),)
 
 
 def usable_counts(slots: Floats) -> Floats:

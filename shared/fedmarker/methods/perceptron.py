@@ -112,7 +112,7 @@ class NoisedGradient(NoisedSum):
         """The steps share the weight, however many they are."""
         assert model.privacy is not None
         whole, rate = super().mechanism(model, noise), model.privacy.sampling_rate
-        return Mechanism(whole.noise * rate * whole.steps**0.5, rate, whole.steps)
+        return Mechanism(whole.noise * rate * model.allowance()[cls] ** 0.5, rate, 1)
 
     def over(self, frame: Frame) -> Sums:
         return (self.network.gradient(frame, self.radius),)

@@ -38,7 +38,8 @@ class PublicRange(Method):
                 ranges.append((feature.mean(), _REFERENCE_SDS * max(feature.std(), _LEAST)))
         for low, high in (inputs.bounds[name] for name in inputs.numbers):
             ranges.append((low / 2 + high / 2, high / 2 - low / 2))
-        middle, reach = np.array(ranges + [(0.0, 1.0)] * len(inputs.level_names())).T.copy()
+        ranges += [(0.0, 1.0)] * (len(fit.columns) - len(ranges))  # levels, and terms in a report
+        middle, reach = np.array(ranges).T.copy()
         return fit.then(Confine(knees=knees, middle=middle, reach=reach))
 
     def allowance(self) -> Allowance:

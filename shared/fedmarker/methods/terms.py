@@ -20,7 +20,7 @@ class Term(NamedTuple):
 
 def scales(fit: Fit) -> Floats:
     """Each column's training mean and SD before z-scoring. Selectors come after that."""
-    steps = fit.standalone(fit.view).steps
+    steps = fit.standalone().steps
     start = max(index for index, step in enumerate(steps) if isinstance(step, Standardize))
     for step in steps[start:]:
         if isinstance(step, Standardize):

@@ -4,15 +4,16 @@ A task carries its whole view, so a site keeps no state between rounds and can r
 """
 
 from abc import abstractmethod
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import compress
-from typing import TYPE_CHECKING, Annotated, Any, Literal, NamedTuple, Self
+from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Literal, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
 from pydantic import Field
 
+from fedmarker.features.report_terms import Report
 from fedmarker.features.sources import Source
 from fedmarker.federation.task import A, SiteTask, SumTask
 from fedmarker.federation.wire import Array, Message, Shared, Variant, one_of
@@ -50,6 +51,7 @@ class Layout(Message):
     covariates: TableColumns = TableColumns()
     batch: str | None = None
     """The column that splits a site into scanners."""
+    report: Report | None = optional()
 
     def columns(self) -> tuple[Column, ...]:
         image = self.source.names if self.source else ()
@@ -58,6 +60,7 @@ class Layout(Message):
             *(Column(name, "image") for name in image),
             *(Column(name, "number") for name in self.inputs.numbers),
             *(Column(name, "level") for name in self.inputs.level_names()),
+            *(Column(name, "number") for name in (self.report.names() if self.report else ())),
             *(Column(name, "covariate") for name in covariates),
         )
 
@@ -126,6 +129,8 @@ class Frame:
 class Step(Variant):
     """A fitted transformation. A model's last gives the positive class's score, or each class's."""
 
+    reads_crops: ClassVar[bool] = False
+
     @abstractmethod
     def apply(self, frame: Frame) -> Floats: ...
 
@@ -177,6 +182,15 @@ class Balance(Message):
     """With it, the rows are added by SMOTE; without, patients are weighted."""
 
 
+class Feed(Message):
+    """Columns that another view gives, such as another model's scores."""
+
+    names: tuple[str, ...]
+    whole: Shared["View"]
+    parts: tuple[Shared["View"], ...] = ()
+    """Fits that each hold out some of `whole`'s training patients, and give those their values."""
+
+
 class View(Message):
     model: str
     outcome: str
@@ -185,9 +199,22 @@ class View(Message):
     steps: tuple[Shared[AnyStep], ...] = ()
     classes: int = optional(2)
     balance: Balance | None = optional()
+    feeds: tuple[Feed, ...] = optional(())
+    """Their columns come before the layout's."""
 
     def with_steps(self, *steps: Step) -> Self:
         return self.model_copy(update={"steps": steps})
+
+    def with_feeding(self) -> Iterator["View"]:
+        """This view, and all those that feed it."""
+        yield self
+        for feed in self.feeds:
+            yield from feed.whole.with_feeding()
+
+    def for_new_patients(self, change: Callable[["View"], "View"]) -> "View":
+        """With `change` made to it and to those that feed it, whose parts are dropped."""
+        feeds = (Feed(names=f.names, whole=f.whole.for_new_patients(change)) for f in self.feeds)
+        return change(self).model_copy(update={"feeds": tuple(feeds)})
 
 
 class FittingSum(SumTask):

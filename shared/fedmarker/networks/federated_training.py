@@ -11,9 +11,9 @@ from fedmarker.federation.wire import Array, Message
 from fedmarker.methods.deposit import deposit
 from fedmarker.methods.method import Fit
 from fedmarker.methods.noisy_count import noisy_class_counts
-from fedmarker.methods.view import Column
-from fedmarker.networks.batches import class_weights
-from fedmarker.networks.blueprint import Parameters
+from fedmarker.methods.view import Column, Floats
+from fedmarker.networks.blueprint import Blueprint, Parameters
+from fedmarker.networks.outcomes import Outcomes
 from fedmarker.networks.tasks import UPDATE_UNIT, Forward, TrainLocally, ValidationLoss
 from fedmarker.study.network_model import NetworkModel
 from fedmarker.study.results import TrainingCurve
@@ -37,18 +37,28 @@ class _Checkpoint(Message):
 @dataclass(frozen=True)
 class _Trainer:
     model: NetworkModel
-    fit: Fit
+    blueprint: Blueprint
+    fits: Sequence[Fit]
+    """Each outcome's, on one split."""
     initial: Parameters
+
+    @property
+    def fit(self) -> Fit:
+        return self.fits[0]
 
     @property
     def validation_fold(self) -> int | None:
         return self.fit.inner_folds[-1] if self.model.training.early_stopping else None
 
     async def start(self) -> _State:
-        fit, weights = self.fit, self.initial.weights
-        counts = await noisy_class_counts(fit) if self.model.privacy else fit.class_counts
+        counts, weights = (
+            np.concatenate([fit.class_counts for fit in self.fits]),
+            self.initial.weights,
+        )
+        if self.model.privacy:
+            counts = np.concatenate(await together(map(noisy_class_counts, self.fits)))
         if self.validation_fold is not None:
-            counts = counts - fit.blocks[self.validation_fold]
+            counts = counts - self._set_aside()
         return _State(weights=weights, class_counts=counts, best=weights)
 
     def is_done(self, state: _State) -> bool:
@@ -88,23 +98,26 @@ class _Trainer:
             curve=curve,
         )
 
-    async def finish(self, state: _State) -> Fit:
-        model, fit = self.model, self.fit
+    async def finish(self, state: _State) -> list[Fit]:
+        return await together(self._finish(state, index) for index in range(len(self.fits)))
+
+    async def _finish(self, state: _State, outcome: int) -> Fit:
         step = Forward(
-            blueprint=model.blueprint(),
+            blueprint=self.blueprint,
             parameters=self._parameters(state.best),
-            output="embedding" if model.harmonize else "score",
+            output="embedding" if self.model.refits_head else "score",
+            outcome=outcome,
         )
-        fit = replace(await deposit(fit, step), curve=state.curve)
-        if model.harmonize:
+        fit = replace(await deposit(self.fits[outcome], step), curve=state.curve)
+        if self.model.refits_head:
             from fedmarker.networks.runtime import runtime_for
 
             width = runtime_for(step.blueprint, "cpu").network.embedding_width
             embedding = (Column(f"embedding_{index}", "image") for index in range(width))
             return replace(fit, columns=(*embedding, *fit.columns))
         # The threshold follows the prevalence that the loss saw.
-        seen = state.class_counts * class_weights(model.training, state.class_counts)
-        return replace(fit, class_counts=seen)
+        seen = state.class_counts * self._class_weights(state)
+        return replace(fit, class_counts=Outcomes(self.blueprint.classes).split(seen)[outcome])
 
     async def _validation_loss(self, weights: Array, state: _State) -> float:
         fit, fold = self.fit, self.validation_fold
@@ -112,21 +125,34 @@ class _Trainer:
             view=fit.view, parameters=self._parameters(weights), validation_fold=fold
         )
         (losses,) = await fit.federation.sum(task)
-        by_class = class_weights(self.model.training, state.class_counts)
-        return float(by_class @ losses / (by_class @ fit.blocks[fold]))
+        by_class = self._class_weights(state)
+        return float(by_class @ losses / (by_class @ self._set_aside()))
+
+    def _class_weights(self, state: _State) -> Floats:
+        outcomes = Outcomes(self.blueprint.classes)
+        return outcomes.class_weights(self.model.training, state.class_counts)
+
+    def _set_aside(self) -> Array:
+        return np.concatenate([fit.blocks[self.validation_fold] for fit in self.fits])
 
     def _parameters(self, weights: Array) -> Parameters:
         return Parameters(weights=weights, fixed=self.initial.fixed)
 
 
 def train_network(
-    model: NetworkModel, fits: Sequence[Fit], initial: Parameters, driver: Driver
-) -> list[Fit]:
-    """All of one model's outcomes and splits. A checkpoint follows each round of training."""
+    model: NetworkModel,
+    blueprint: Blueprint,
+    fits: Sequence[Sequence[Fit]],
+    initial: Parameters,
+    driver: Driver,
+) -> list[list[Fit]]:
+    """`fits` runs over splits, then outcomes. A checkpoint follows each round of training."""
     at_once = max(1, _ROUND_BYTES // initial.weights.nbytes)
-    trained: list[Fit] = []
+    trained: list[list[Fit]] = []
     for first in range(0, len(fits), at_once):
-        trainers = [_Trainer(model, fit, initial) for fit in fits[first : first + at_once]]
+        trainers = [
+            _Trainer(model, blueprint, own, initial) for own in fits[first : first + at_once]
+        ]
         stage = driver.stage()
         saved = stage.restore(_Checkpoint)
         states = saved.states if saved else drive(together(t.start() for t in trainers), driver)

@@ -23,6 +23,8 @@ _PRODUCT_ERROR = {torch.float32: 1e-5, torch.bfloat16: 1e-3}
 class Gradients:
     """Called with `(views, labels, weights, patients)`, gives a flat gradient and the mean loss.
 
+    `labels` has a target for each logit, as `Outcomes.targets` gives them.
+
     Without `clip_norm` the gradient is the weighted mean of the views'. The penalty divides a
     view's weight by the number of views, itself among them, whose gradients point the same way.
 
@@ -76,14 +78,17 @@ class Gradients:
         """Pads the batch to `size` with copies of a view, which have no weight and no group."""
         if extra := (shared_size(size) if views.is_cuda else size) - len(views):
             views = torch.cat([views, views[:1].expand(extra, *views.shape[1:])])
-            labels, weights = (functional.pad(x, (0, extra)) for x in (labels, weights))
+            labels = torch.cat([labels, labels.new_zeros(extra, *labels.shape[1:])])
+            weights = functional.pad(weights, (0, extra))
             groups = functional.pad(groups, (0, extra), value=-1)
         return self._step(views, labels, weights, groups)
 
     def _losses(self, views: Tensor, labels: Tensor) -> Tensor:
         with torch.autocast(self._device, torch.bfloat16, self._mixed_precision, False):
             logits = self._network(views)
-        return functional.binary_cross_entropy_with_logits(logits.float(), labels, reduction="none")
+        parts = (2 * labels - 1).reshape(len(views), -1)
+        losses = functional.softplus(-parts.sign() * logits.float().reshape(parts.shape))
+        return (losses * parts.abs()).sum(1)
 
     def _plain(
         self, views: Tensor, labels: Tensor, weights: Tensor, groups: Tensor

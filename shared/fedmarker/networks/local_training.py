@@ -91,7 +91,7 @@ class LocalTraining:
             torch.from_numpy(array).to(views.device)
             for array in (batch.labels, batch.weights, batch.patients)
         )
-        return gradients(views, labels, weights, patients)
+        return gradients(self.runtime.joined(views, batch.table), labels, weights, patients)
 
     def _noise(self) -> Tensor:
         weights = self.runtime.weights

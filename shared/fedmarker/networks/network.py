@@ -1,4 +1,4 @@
-"""The shape of every network: a trunk that gives an embedding, and a head that gives a logit."""
+"""The shape of every network: a trunk that gives an embedding, and a head that gives logits."""
 
 from torch import Tensor, nn
 

@@ -14,24 +14,31 @@ from fedmarker.study.survey import Describe
 from fedmarker.study.training import TrainInside
 
 
+def fitting_allowance(plan: Plan, name: str) -> Counter[type[Task]]:
+    """All that a model's fits ask of a training site."""
+    model, outcomes = plan.models[name], len(plan.outcomes_of(name))
+    inner = len(plan.inner_splits(plan.splits())) * (name in plan.nested())
+    each_split = Counter({task: most * outcomes for task, most in model.allowance().items()})
+    each_split.update(model.shared_allowance())
+    allowed = Counter({t: most * (len(plan.splits()) + inner) for t, most in each_split.items()})
+    if isinstance(model, SearchModel):
+        allowed[InnerAuc] = outcomes * inner * model.search.size
+    allowed[ReleaseEffects] = outcomes * bool(model.harmonize and not model.privacy)
+    return +allowed
+
+
 def allowance(plan: Plan, site: str) -> Counter[tuple[str | None, type[Task]]]:
     """By model (None for the study as a whole) and kind of task, for one run."""
     allowed: Counter[tuple[str | None, type[Task]]] = Counter({(None, Describe): 1})
-    outcomes = len(plan.outcomes)
-    splits = plan.validation.splits(plan.sites.train)
+    outcomes = {name: len(plan.outcomes_of(name)) for name in plan.models}
     if site not in plan.sites.train:
-        allowed.update({(name, Evaluate): outcomes for name in plan.models})
+        allowed.update({(name, Evaluate): outcomes[name] for name in plan.models})
     elif len(plan.sites.train) == 1:
         allowed[None, TrainInside] = 1
     else:
-        allowed[None, CountBlocks] = outcomes * len(plan.left_out(plan.splits()))
+        allowed[None, CountBlocks] = len(plan.outcomes) * len(plan.left_out(plan.splits()))
         allowed[None, Discard] = int(bool(plan.networks()))
-        for name, model in plan.models.items():
-            inner = outcomes * len(plan.inner_splits(plan.splits())) * (name in plan.searches())
-            for task, most in model.allowance().items():
-                allowed[name, task] = most * (plan.fits + inner)
-            if isinstance(model, SearchModel):
-                allowed[name, InnerAuc] = inner * model.search.size
-            allowed[name, ReleaseEffects] = outcomes * bool(model.harmonize and not model.privacy)
-            allowed[name, Evaluate] = outcomes * bool(splits)
+        for name in plan.models:
+            allowed.update({(name, t): most for t, most in fitting_allowance(plan, name).items()})
+            allowed[name, Evaluate] = outcomes[name] * (len(plan.splits()) > 1)
     return +allowed

@@ -28,8 +28,9 @@ def match_columns(patterns: Iterable[str], columns: Iterable[str]) -> list[str]:
 
 
 def match_inputs(plan: Plan, patterns: Iterable[str], columns: Iterable[str]) -> list[str]:
-    """A wildcard passes over the outcomes and the table's bookkeeping."""
-    reserved = BOOKKEEPING | plan.outcome_columns() | {name_key(plan.validation.column or "")}
+    """A wildcard passes over the outcomes, reports and the table's bookkeeping."""
+    others = map(name_key, (plan.validation.column or "", *plan.report_columns()))
+    reserved = {*BOOKKEEPING, *plan.outcome_columns(), *others}
     return match_columns(patterns, (name for name in columns if name_key(name) not in reserved))
 
 
@@ -37,4 +38,4 @@ def used_columns(plan: Plan, columns: Iterable[str]) -> list[str]:
     """All that the plan reads, but for ids and files."""
     others = [plan.validation.column, *(combat.batch for combat in plan.combats())]
     inputs = match_inputs(plan, plan.input_patterns(), columns)
-    return [*(outcome.column for outcome in plan.outcomes), *inputs, *filter(None, others)]
+    return [*plan.label_columns(), *inputs, *plan.report_columns(), *filter(None, others)]

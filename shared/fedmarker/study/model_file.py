@@ -32,12 +32,15 @@ class Predictor(Message):
 
     def needed_columns(self) -> set[str]:
         """The table's columns that can change a score."""
-        layout = self.view.layout
+        layout, *feeding = layouts = [view.layout for view in self.view.with_feeding()]
+        always = {own.report.column for own in layouts if own.report}
+        always |= {name for own in feeding for name in own.table_columns()}
         if not layout.source and split_at_combat(self.view):
-            return set(layout.table_columns())  # a new site's ComBat draws on them all
+            return {*always, *layout.table_columns()}  # a new site's ComBat draws on them all
         features = set(self.features)
         categories = layout.inputs.categories.items()
         return {
+            *always,
             *(name for name in layout.inputs.numbers if name in features),
             *(name for name, levels in categories if features & {f"{name}={v}" for v in levels}),
             *layout.covariates.numbers,
@@ -46,7 +49,8 @@ class Predictor(Message):
 
 
 def _sources(predictors: Sequence[Predictor]) -> list[Source]:
-    return list(dict.fromkeys(filter(None, (each.view.layout.source for each in predictors))))
+    views = (view for each in predictors for view in each.view.with_feeding())
+    return list(dict.fromkeys(filter(None, (view.layout.source for view in views))))
 
 
 def feature_settings(predictors: Sequence[Predictor]) -> str | None:

@@ -27,9 +27,17 @@ def image_frame(
 ) -> Frame:
     parts = source.feature_parts() if source else []
     features = [stacked(part.extractor, extracted[part]) for part in parts]
-    crops = Crops(extracted[Part(source.crop)], device) if source and source.crop else None
+    phases = [extracted[part] for part in source.crop_parts()] if source else []
+    crops = Crops(list(map(_as_channels, *phases)), device) if phases else None
     values = np.column_stack([np.empty((len(batches), 0)), *features, *columns])
     return Frame.unlabelled(values, batches, crops)
+
+
+def _as_channels(*phases: NDArray[Any]) -> NDArray[Any]:
+    """Where their masks give the phases different numbers of slices, the middle ones are kept."""
+    count = min(map(len, phases))
+    middles = [views[(len(views) - count) // 2 :][:count] for views in phases]
+    return np.concatenate(middles, axis=1) if len(phases) > 1 else phases[0]
 
 
 def stacked(extractor: Extractor, arrays: Sequence[NDArray[Any]]) -> Floats:
@@ -62,7 +70,10 @@ class Patients:
 
     def frame(self, layout: Layout, unused: Container[str] = ()) -> Frame:
         """Unlabelled, and with nobody to train on. Columns in `unused` are not read."""
-        columns = [*self._columns(layout.inputs, unused), *self._columns(layout.covariates, unused)]
+        columns = self._columns(layout.inputs, unused)
+        if layout.report:
+            columns.append(layout.report.counts(self.table.texts(layout.report.column)))
+        columns += self._columns(layout.covariates, unused)
         batches = self.batches(layout.batch)
         return image_frame(layout.source, self.extracted, batches, self.device, columns)
 

@@ -1,6 +1,6 @@
 """A whole study: survey the sites, train, validate externally, and gather the results."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from fedmarker import __version__
@@ -8,12 +8,14 @@ from fedmarker.evaluation.performance import Evaluate, summarize
 from fedmarker.federation.lockstep import Federation, drive, together
 from fedmarker.federation.rounds import Rounds
 from fedmarker.methods.logistic import Probability
+from fedmarker.methods.view import Layout
 from fedmarker.networks.blueprint import Parameters
 from fedmarker.study.fits import Trained
 from fedmarker.study.model_file import ModelCard, ModelFile, feature_settings
 from fedmarker.study.plan import Plan
 from fedmarker.study.privacy_cost import statement
 from fedmarker.study.results import ModelResults, OutcomeResults, Results, SiteSummary
+from fedmarker.study.stacking import blueprint_of
 from fedmarker.study.survey import (
     Describe,
     Description,
@@ -38,7 +40,8 @@ def run_study(plan: Plan, rounds: Rounds, *, synthetic: bool = False) -> Study:
         name: tuple(agree_layout(plan, variant, sites) for variant in model.variants())
         for name, model in plan.models.items()
     }
-    trained = train(plan, Start(layouts=layouts, networks=_initial_networks(plan)), rounds).models
+    start = Start(layouts=layouts, networks=_initial_networks(plan, layouts))
+    trained = train(plan, start, rounds).models
     validated = _validate_all(plan, trained, rounds)
 
     models, files = {}, {}
@@ -69,13 +72,15 @@ def run_study(plan: Plan, rounds: Rounds, *, synthetic: bool = False) -> Study:
     return Study(results, files)
 
 
-def _initial_networks(plan: Plan) -> dict[str, Parameters]:
+def _initial_networks(plan: Plan, layouts: Mapping[str, Sequence[Layout]]) -> dict[str, Parameters]:
     if not plan.networks():
         return {}
     from fedmarker.networks.runtime import initial_parameters
 
+    tables = {name: layouts[name][1] if m.inputs else None for name, m in plan.networks().items()}
     return {
-        name: initial_parameters(m.blueprint(), plan.seed) for name, m in plan.networks().items()
+        name: initial_parameters(blueprint_of(plan, name, table), plan.seed)
+        for name, table in tables.items()
     }
 
 
@@ -107,6 +112,7 @@ async def _validate(plan: Plan, trained: Trained) -> OutcomeResults:
             search.gap = search.winner_auc - search.nested_auc
     return OutcomeResults(
         **dict(trained.findings),
+        outcome=predictor.view.outcome,
         features=list(predictor.features),
         coefficients=dict(zip(predictor.features, weights, strict=False)),
         dropped=predictor.dropped,
@@ -136,7 +142,10 @@ def _model_file(
         plan_hash=plan.hash,
         version=__version__,
         synthetic=synthetic,
-        outcomes=tuple(outcome.describe() for outcome in plan.outcomes),
+        outcomes=tuple(
+            outcome.describe()
+            for outcome in map(plan.outcome, (p.view.outcome for p in predictors))
+        ),
         training_sites=plan.sites.train,
         steps=tuple(results.steps),
         cv_auc=results.cv.auc if results.cv else None,

@@ -21,7 +21,8 @@ from fedmarker.privacy.settings import Privacy
 from fedmarker.study.model import Model
 from fedmarker.study.names import ModelName, Name, check_distinct
 from fedmarker.study.network_model import NetworkModel
-from fedmarker.study.outcome import Outcome
+from fedmarker.study.outcome import Outcome, check_outcomes
+from fedmarker.study.plan_checks import check_models, check_validation
 from fedmarker.study.search_model import SearchModel
 from fedmarker.study.table_model import TableModel
 from fedmarker.study.validation import Validation
@@ -108,7 +109,7 @@ class Plan(Options):
 
     @property
     def uses_inner_folds(self) -> bool:
-        by_fold = bool(self.searches()) and not self.validation.nests_sites(self.sites.train)
+        by_fold = bool(self.nested()) and not self.validation.nests_sites(self.sites.train)
         return by_fold or any(model.uses_inner_folds for model in self.models.values())
 
     def splits(self, patients: Iterable[int] = ()) -> list[Split]:
@@ -120,9 +121,9 @@ class Plan(Options):
         return self.validation.inner_parts(self.sites.train, outer)
 
     def inner_splits(self, outers: Iterable[Split]) -> list[Split]:
-        """Those on which a search fits its candidates. None if the plan has no search."""
+        """Those on which the nested models are fitted too."""
         pairs = (outer.joined(part) for outer in outers for part in self.inner_parts(outer))
-        return list(dict.fromkeys(pairs)) if self.searches() else []
+        return list(dict.fromkeys(pairs)) if self.nested() else []
 
     def left_out(self, outers: Sequence[Split]) -> list[Split]:
         """The sites or patients that some fit goes without."""
@@ -130,15 +131,13 @@ class Plan(Options):
         return list(dict.fromkeys(split.with_all_folds() for split in splits))
 
     def fewest_folds(self, model: str) -> int:
-        return 2 + self.models[model].uses_inner_folds + (model in self.searches())
+        return 2 + self.models[model].uses_inner_folds + (model in self.nested())
 
     def outcome(self, key: str) -> Outcome:
         return next(outcome for outcome in self.outcomes if outcome.key == key)
 
-    @property
-    def fits(self) -> int:
-        """Of each model: for every outcome, the final one and one for each split."""
-        return len(self.outcomes) * len(self.splits())
+    def outcomes_of(self, model: str) -> list[Outcome]:
+        return list(map(self.outcome, self.models[model].outcomes)) or list(self.outcomes)
 
     def private_models(self) -> dict[str, Privacy]:
         return {name: model.privacy for name, model in self.models.items() if model.privacy}
@@ -161,7 +160,15 @@ class Plan(Options):
     def outcome_columns(self) -> set[str]:
         """Columns that hold the answer, which no model may take in."""
         survival = (self.survival.time, self.survival.event) if self.survival else ()
-        return set(map(name_key, (*(outcome.column for outcome in self.outcomes), *survival)))
+        return set(map(name_key, (*self.label_columns(), *survival)))
+
+    def label_columns(self) -> list[str]:
+        return [outcome.column for outcome in self.outcomes if outcome.column]
+
+    def report_columns(self) -> list[str]:
+        """Columns of free text, which are read only for their terms."""
+        variants = (variant for model in self.models.values() for variant in model.variants())
+        return list(dict.fromkeys(each.report.column for each in variants if each.report))
 
     def parts(self, site: str | None = None) -> list[Part]:
         """What is computed from each patient's scans: at this site, or at any."""
@@ -173,6 +180,14 @@ class Plan(Options):
 
     def searches(self) -> dict[str, SearchModel]:
         return {name: m for name, m in self.models.items() if isinstance(m, SearchModel)}
+
+    def stacked(self) -> set[str]:
+        """The models whose scores another takes in."""
+        return {name for model in self.models.values() for name in model.scores()}
+
+    def nested(self) -> set[str]:
+        """The models that are also fitted within each split."""
+        return {*self.searches(), *self.stacked()}
 
     def input_patterns(self) -> list[str]:
         """The names and wildcards of every model's inputs and covariates."""
@@ -204,45 +219,8 @@ class Plan(Options):
 
     @model_validator(mode="after")
     def _check(self) -> Self:
-        check_distinct("outcome", [outcome.key for outcome in self.outcomes])
+        check_outcomes(self.outcomes)
         check_distinct("model", list(self.models))
-        for name, model in self.models.items():
-            for column in model.named_columns():
-                if name_key(column) in self.outcome_columns():
-                    raise ValueError(
-                        f"model {name} uses the outcome column {column!r} as an input, covariate "
-                        "or batch. That leaks the answer into the features: take it out"
-                    )
-            spelled_out = (column for column in model.input_columns() if "*" not in column)
-            if model.privacy and (advice := self.ask_to_declare(spelled_out)):
-                raise ValueError(advice)
-        for combat in self.combats():
-            if combat.reference and not any(map(combat.refers_to, self.sites.train)):
-                raise ValueError(f"ComBat's reference {combat.reference!r} is not a training site")
-            if combat.reference and self.validation.leave_one_site_out:
-                raise ValueError(
-                    "leave_one_site_out would hold out ComBat's reference; drop one of the two"
-                )
-        self._check_validation()
-        if any(len(outcome.class_names) > 2 for outcome in self.outcomes):
-            for name in (*self.private_models(), *self.networks()):
-                raise ValueError(f"model {name} takes binary outcomes only; drop the one or other")
+        check_models(self)
+        check_validation(self)
         return self
-
-    def _check_validation(self) -> None:
-        validation, sites = self.validation, self.sites.train
-        if validation.leave_one_site_out and len(sites) < 2:
-            raise ValueError("leave_one_site_out needs at least two training sites")
-        if validation.leave_one_out and (
-            len(sites) > 1 or self.networks() or self.private_models()
-        ):
-            raise ValueError(
-                "leave_one_out is for one training site, and models that are neither networks nor "
-                "private. Use `folds` instead"
-            )
-        for name in self.models:
-            least = self.fewest_folds(name)
-            if (validation.folds or least) < least:
-                raise ValueError(
-                    f"model {name} has inner folds, which need `folds: {least}` or more"
-                )

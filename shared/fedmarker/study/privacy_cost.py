@@ -2,8 +2,11 @@
 
 from typing import NamedTuple
 
+from fedmarker.methods.noised import NoisedSum
+from fedmarker.networks.tasks import TrainLocally
 from fedmarker.privacy.accounting import calibrate
 from fedmarker.privacy.settings import Mechanism
+from fedmarker.study.allowance import fitting_allowance
 from fedmarker.study.plan import Plan
 from fedmarker.study.results import PrivacyStatement
 
@@ -20,7 +23,12 @@ def cost_of(plan: Plan, name: str) -> Cost:
     model, privacy = plan.models[name], plan.private_models()[name]
 
     def mechanisms(noise: float) -> list[Mechanism]:
-        return [one._replace(steps=one.steps * plan.fits) for one in model.mechanisms(noise)]
+        each = (
+            (task.mechanism(model, noise), most)
+            for task, most in fitting_allowance(plan, name).items()
+            if issubclass(task, NoisedSum | TrainLocally)
+        )
+        return [one._replace(steps=one.steps * most) for one, most in each]
 
     noise = calibrate(mechanisms, privacy.epsilon, privacy.delta)
     return Cost(noise, mechanisms(noise))
@@ -40,6 +48,7 @@ def outside_epsilon(plan: Plan) -> list[str]:
 def statement(plan: Plan, name: str) -> PrivacyStatement | None:
     if not (privacy := plan.models[name].privacy):
         return None
+    fits = len(plan.splits()) * (1 if name in plan.networks() else len(plan.outcomes_of(name)))
     return PrivacyStatement(
-        epsilon=privacy.epsilon, delta=privacy.delta, fits=plan.fits, outside=outside_epsilon(plan)
+        epsilon=privacy.epsilon, delta=privacy.delta, fits=fits, outside=outside_epsilon(plan)
     )

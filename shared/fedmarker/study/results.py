@@ -96,6 +96,8 @@ class Findings(BaseModel):
 
 
 class OutcomeResults(Findings):
+    outcome: str = ""
+    """Its name in the plan."""
     features: list[str]
     coefficients: dict[str, float]
     """Log odds per training SD of each feature."""
@@ -122,7 +124,7 @@ class PrivacyStatement(BaseModel):
 
 
 class ModelResults(OutcomeResults):
-    """The primary outcome's results, with the other outcomes' under `outcomes`."""
+    """Its first outcome's results, with the other outcomes' under `outcomes`."""
 
     steps: list[str]
     """What was fitted, in order and in plain words."""

@@ -13,7 +13,6 @@ from fedmarker.methods.classifier import Classifier
 from fedmarker.methods.method import Method, total_allowance
 from fedmarker.methods.robustness import Robustness
 from fedmarker.options import switch
-from fedmarker.privacy.settings import Mechanism
 from fedmarker.study.grid import Grid, label
 from fedmarker.study.model import Model
 from fedmarker.study.table_model import TableModel
@@ -84,9 +83,6 @@ class SearchModel(Model):
                 allowed += total_allowance(grid.classifier)
         return allowed
 
-    def mechanisms(self, noise: float) -> list[Mechanism]:
-        return []
-
     def describe_inputs(self) -> str:
         return "; or ".join(inputs.describe() for inputs in self.search.inputs.values())
 
@@ -133,6 +129,8 @@ class SearchModel(Model):
         if self.privacy:
             raise ValueError("a search cannot be made private; drop `privacy`")
         grid = self.search
+        if any(inputs.scores for inputs in grid.inputs.values()):
+            raise ValueError("a search cannot take `scores`; give them to a model of their own")
         for index, resample, classifier in product(
             range(len(grid.inputs)), grid.resample, grid.classifier
         ):

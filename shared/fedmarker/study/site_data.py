@@ -9,8 +9,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fedmarker.methods.balance import balanced
-from fedmarker.methods.view import Frame, Split, Step, View
+from fedmarker.methods.view import Feed, Floats, Frame, Split, Step, View
 from fedmarker.study.frame_cache import FrameCache
+from fedmarker.study.outcome import read_labels
 from fedmarker.study.patients import Patients
 from fedmarker.study.plan import Plan
 from fedmarker.study.site_store import SiteStore
@@ -24,7 +25,7 @@ class SiteData:
         self.patients = patients
         self.store = store
         self.name = patients.site
-        self.labels = {outcome.key: outcome.labels(patients.table) for outcome in plan.outcomes}
+        self.labels = read_labels(plan.outcomes, patients.table)
         self.labelled = np.any([labels >= 0 for labels in self.labels.values()], axis=0)
         self.trains = self.name in plan.sites.train
         self.folds = self._folds() if self.trains else np.zeros(len(patients.table), np.int64)
@@ -74,17 +75,29 @@ class SiteData:
         if steps:
             compute = partial(self._after_last, view, steps)
             return self._frames.get(_key(view, steps), compute, follows=_key(view, steps[:-1]))
-        inputs = self._frames.get(view.layout.content_key, lambda: self.patients.frame(view.layout))
+        own = self._frames.get(view.layout.content_key, lambda: self.patients.frame(view.layout))
+
+        def fed() -> Frame:
+            return replace(own, values=np.hstack([*map(self._values, view.feeds), own.values]))
+
+        inputs = self._frames.get(_key(view, ()), fed) if view.feeds else own
         labels = self.labels[view.outcome]
         training = (labels >= 0) & ~self.held_out(view.split)
         return replace(inputs, labels=labels, folds=self.folds, training=training)
 
+    def _values(self, feed: Feed) -> Floats:
+        values = self.frame(feed.whole).values.copy()
+        for part in feed.parts:
+            rows = self.held_out(part.split) & ~self.held_out(feed.whole.split)
+            values[rows] = self.frame(part).values[rows]
+        return values
+
     def _after_last(self, view: View, steps: Sequence[Step]) -> Frame:
-        before = self._after(view, steps[:-1])
+        before, step = self._after(view, steps[:-1]), self.store.resolve(steps[-1])
         # Steps come from the coordinator. Clipping bounds a patient's part only if none mixes rows.
-        # A network's private sums read crops, which no step alters.
-        apart = self.plan.models[view.model].privacy and before.training.any() and not before.crops
-        return (before.after_each if apart else before.after)(self.store.resolve(steps[-1]))
+        # A network never does.
+        apart = self.plan.models[view.model].privacy and not self.held_out(view.split).all()
+        return (before.after_each if apart and not step.reads_crops else before.after)(step)
 
     def _folds(self) -> NDArray[np.int64]:
         plan, table = self.plan, self.patients.table
@@ -105,4 +118,5 @@ class SiteData:
 
 def _key(view: View, steps: Sequence[Step]) -> Hashable:
     kinds = ((step.kind, step.content_key) for step in steps)
-    return (view.model, view.outcome, view.layout.content_key, view.split, *kinds)
+    feeds = tuple(feed.content_key for feed in view.feeds)
+    return (view.model, view.outcome, view.layout.content_key, view.split, feeds, *kinds)

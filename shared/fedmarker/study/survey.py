@@ -56,6 +56,8 @@ class Describe(SiteTask[Description]):
         # A misspelt survival column would let a wildcard take in the real one.
         for column in dict(plan.survival or {}).values() if site.trains else ():
             patients.table.cells(column)
+        for column in plan.report_columns():
+            patients.table.cells(column)
         declared = plan.declared()
         return Description(
             software=software(plan),
@@ -124,6 +126,7 @@ def agree_layout(plan: Plan, model: Model, sites: dict[str, Description]) -> Lay
         inputs=_agree_columns(plan, model.input_columns(), sites),
         covariates=_agree_columns(plan, model.covariates(), sites),
         batch=model.batch(),
+        report=model.report,
     )
 
 

@@ -6,20 +6,20 @@ from typing import Annotated, Any, Self
 from pydantic import BeforeValidator, Field, model_validator
 
 from fedmarker.features.radiomic import Radiomics
+from fedmarker.features.report_terms import Report
 from fedmarker.features.sources import Part, ScanFeatures, Source
 from fedmarker.methods.catalog import CLASSIFIERS, RESAMPLERS, SELECTORS
 from fedmarker.methods.classifier import Classifier
 from fedmarker.methods.impute import Impute
 from fedmarker.methods.logistic import Logistic
 from fedmarker.methods.method import Method
-from fedmarker.methods.noised import NoisedSum
 from fedmarker.methods.noised_scaling import NoisedScaling
 from fedmarker.methods.public_range import PublicRange
 from fedmarker.methods.robustness import Robustness
 from fedmarker.methods.scale import ZScore
 from fedmarker.options import named, optional, switch
-from fedmarker.privacy.settings import Mechanism
 from fedmarker.study.model import Model
+from fedmarker.study.names import ModelName, check_distinct
 
 Selectors = Annotated[
     tuple[Annotated[Method, named("selector", SELECTORS)], ...],
@@ -38,6 +38,9 @@ class Inputs(ScanFeatures):
     radiomics: Radiomics | None = None
     columns: tuple[str, ...] = Field((), max_length=20_000)
     """Names, in which `*` stands for any text."""
+    report: Report | None = optional()
+    scores: tuple[ModelName, ...] = optional(())
+    """Other models of the plan. A training patient's score is from a fit that held them out."""
 
     @cached_property
     def source(self) -> Source | None:
@@ -45,14 +48,23 @@ class Inputs(ScanFeatures):
         return source if source.parts() else None
 
     def describe(self) -> str:
-        return ", ".join([*([self.source.describe()] if self.source else []), *self.columns])
+        parts = (part.describe() for part in (self.source, self.report) if part)
+        scores = (f"the out-of-fold score of {name}" for name in self.scores)
+        return ", ".join([*parts, *self.columns, *scores])
 
     @model_validator(mode="after")
     def _check(self) -> Self:
-        if not self.source and (self.phases or not self.columns):
-            kinds = ", ".join(f"`{kind}`" for kind in (*_SCANS, *["columns"] * (not self.phases)))
+        check_distinct("model", list(self.scores))
+        if not self.source and (self.phases or not (self.columns or self.report or self.scores)):
+            others = () if self.phases else ("columns", "report", "scores")
+            kinds = ", ".join(f"`{kind}`" for kind in (*_SCANS, *others))
             raise ValueError(f"give at least one of {kinds}")
         return self
+
+
+def default_harmonization(written: dict[str, Any]) -> str | None:
+    inputs = written.get("inputs")
+    return "combat" if isinstance(inputs, dict) and any(map(inputs.get, _SCANS)) else None
 
 
 class TableModel(Model):
@@ -68,16 +80,24 @@ class TableModel(Model):
     def classification(self) -> list[Method]:
         return [*filter(None, [self.resample]), *self.classifier.methods()]
 
-    def methods(self) -> list[Method]:
-        if self.privacy:
-            private = (step.private(self.privacy) for step in (*self.select, self.classifier))
-            scaling = NoisedScaling(combat=self.harmonize is not None)
-            return [PublicRange(), scaling, *filter(None, private)]
-        return [*self.preparation(), *self.select, *self.classification()]
+    def feature_methods(self) -> list[Method]:
+        """Those that come before the classification."""
+        if not self.privacy:
+            return [*self.preparation(), *self.select]
+        scaling = NoisedScaling(combat=self.harmonize is not None)
+        private = (step.private(self.privacy) for step in self.select)
+        return [PublicRange(), scaling, *filter(None, private)]
 
-    def mechanisms(self, noise: float) -> list[Mechanism]:
-        tasks = self.allowance()
-        return [task.mechanism(self, noise) for task in tasks if issubclass(task, NoisedSum)]
+    def methods(self) -> list[Method]:
+        private = self.privacy and self.classifier.private(self.privacy)
+        return [*self.feature_methods(), *([private] if private else self.classification())]
+
+    @property
+    def report(self) -> Report | None:
+        return self.inputs.report
+
+    def scores(self) -> tuple[str, ...]:
+        return self.inputs.scores
 
     @property
     def source(self) -> Source | None:
@@ -95,14 +115,12 @@ class TableModel(Model):
 
     @classmethod
     def expand(cls, written: dict[str, Any]) -> dict[str, Any]:
-        inputs = written.get("inputs")
-        default = "combat" if isinstance(inputs, dict) and any(map(inputs.get, _SCANS)) else None
         written["robustness"] = switch(written.get("robustness"))
         if written.get("resample") == "none":
             del written["resample"]
         if isinstance(privacy := written.get("privacy"), dict):
             written["privacy"] = {"sampling_rate": 1.0, **privacy}  # a step takes a whole round
-        return super().expand({"harmonize": default, **written})
+        return super().expand({"harmonize": default_harmonization(written), **written})
 
     @model_validator(mode="after")
     def _check(self) -> Self:
@@ -121,6 +139,7 @@ class TableModel(Model):
         others = {
             "robustness": self.robustness,
             "ultrasound": self.inputs.ultrasound,
+            "scores": self.inputs.scores,
             "resample": self.resample,
             "class_weight": self.classifier.class_weight,
         }
