@@ -1,4 +1,4 @@
-"""The small ResTransNet on LIDC: federated, pooled, each site alone, private, and rebalanced.
+"""Networks on LIDC. The small ResTransNet also pooled, at each site alone, private and rebalanced.
 
 GE and Philips train, and Siemens validates. Each fit is one process on one thread.
 """
@@ -25,6 +25,19 @@ DATA = Path(os.environ.get("FEDMARKER_TEST_DATA", Path(__file__).parents[3] / "s
 SEEDS = (0, 1, 2)
 LEAST_AUC, LARGEST_GAP, LONGEST_S = 0.80, 0.02, 300
 BOTH = ["ge", "philips"]
+LUNG = {"level": -600, "width": 1500}
+ATTENTION = {
+    "network": {"attention_cnn": {"pretrained": True}},
+    "crop": {"window": LUNG, "size": 64, "spacing_mm": 0.1, "slices": 1}
+    | {"equalise": True, "mask_dilation": 6},
+    "training": {"rounds": 15, "optimizer": "adam", "learning_rate": 1e-4, "weight_decay": 1e-3},
+}
+DUAL = {
+    "network": {"dual_resnet18": "small"},
+    "crop": {"window": LUNG, "dims": 3, "size": 18, "spacing_mm": 2.0}
+    | {"whole_scan": True, "interpolation": "spline"},
+    "training": {"rounds": 60, "optimizer": "adam"},
+}
 VARIANTS: dict[str, tuple[list[str], dict[str, Any]]] = {
     "federated": (BOTH, {}),
     "pooled": (["pooled"], {}),
@@ -34,6 +47,8 @@ VARIANTS: dict[str, tuple[list[str], dict[str, Any]]] = {
     "reweight": (BOTH, {"training": {"imbalance": "reweight"}}),
     "penalty": (BOTH, {"training": {"imbalance": "oversample", "gradient_penalty": True}}),
     **{f"epsilon-{e}": (BOTH, {"privacy": {"epsilon": e}}) for e in (8, 3, 1)},
+    "attention": (BOTH, ATTENTION),
+    "dual": (BOTH, DUAL),
 }
 
 
@@ -43,7 +58,7 @@ def fit(train: list[str], model: dict[str, Any], **study: Any) -> tuple[ModelRes
     torch.set_num_threads(1)
     network = {
         "network": {"restransnet": {"preset": "small"}},
-        "crop": {"window": {"level": -600, "width": 1500}, "spacing_mm": 1.0, "size": 32},
+        "crop": {"window": LUNG, "spacing_mm": 1.0, "size": 32},
     }
     plan = Plan.model_validate(
         {

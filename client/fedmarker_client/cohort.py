@@ -3,6 +3,7 @@
 import os
 import re
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -42,7 +43,7 @@ def prepare_patients(
             if not isinstance(result, CaseError):
                 found[part][patient] = result
             elif part.needed or result.code != "no_image":
-                phase = f"In image_{part.phase}: " if part.phase else ""
+                phase = f"In {' or '.join(part.columns())}: " if part.phase else ""
                 error = CaseError(result.code, phase + result.message)
                 (excluded if part.needed else unrated).setdefault(patient, error)
     ids, lacking = table.ids, np.empty(0)
@@ -75,6 +76,8 @@ def listed_cases(table: PatientTable, phase: str | None = None) -> Listed:
 
     A repeat scan must have its own mask, since the patient has moved.
     """
+    if phase and "+" in phase:
+        return _together([listed_cases(table, one) for one in phase.split("+")])
     own = ("image", "mask") if f"_{phase}".endswith("_retest") else ("image",)
 
     def column(name: str) -> str:
@@ -91,6 +94,17 @@ def listed_cases(table: PatientTable, phase: str | None = None) -> Listed:
         else:
             empty = "mask" if image else "image"
             excluded[patient] = CaseError(f"no_{empty}", f"The {empty} cell is empty. Fill it in.")
+    return cases, excluded
+
+
+def _together(phases: Sequence[Listed]) -> Listed:
+    (first, _), *later = phases
+    excluded = {patient: error for _, faults in phases[::-1] for patient, error in faults.items()}
+    cases = {
+        patient: replace(files, later_phases=tuple(own[patient] for own, _ in later))
+        for patient, files in first.items()
+        if patient not in excluded
+    }
     return cases, excluded
 
 

@@ -7,8 +7,9 @@ from scipy.stats import rankdata
 from fedmarker.errors import CaseError
 from fedmarker.imaging.case import CaseFiles
 from fedmarker.imaging.crop import Crop
-from fedmarker.imaging.cropping import cut_phases, cut_views
+from fedmarker.imaging.cropping import cut_phases
 from fedmarker.imaging.reading import read_case
+from tests.networks.scans import cut_views
 
 
 def case_of(folder, voxels, roi, orientation="LPS"):

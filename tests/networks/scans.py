@@ -3,7 +3,12 @@
 import numpy as np
 import SimpleITK as sitk  # noqa: N813
 
+from fedmarker.imaging.cropping import cut_phases
 from tests.support import cohort
+
+
+def cut_views(case, crop):
+    return cut_phases([case], crop)
 
 
 def scan_cohort(folder, sizes=(24, 16, 20)):

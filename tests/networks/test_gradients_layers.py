@@ -100,11 +100,13 @@ def test_awkward_layers(device, name, room, monkeypatch):
 @pytest.mark.parametrize("source", ["2d", "3d", "timm"])
 @pytest.mark.parametrize("name", NETWORKS)
 def test_every_network(device, name, source):
-    if (name, source) == ("restransnet", "timm"):
-        pytest.skip("it has no pretrained form")
     options = {"preset": "tiny"} if name == "vit" else {}
     architecture = NETWORKS[name](**options, pretrained="true" if source == "timm" else None)
     shape = InputShape(1, 32, 3 if source == "3d" else 2)
+    try:
+        architecture.check(shape)
+    except ValueError as error:
+        pytest.skip(str(error))
     torch.manual_seed(0)
     network = architecture.build(shape).to(device)
     for parameter in network.parameters():  # a scale of zero would hide a whole branch

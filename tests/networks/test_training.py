@@ -13,7 +13,6 @@ from torch.nn.utils import parameters_to_vector, vector_to_parameters
 from fedmarker.errors import FedmarkerError
 from fedmarker.federation.refusals import SiteRefusedError
 from fedmarker.imaging.case import CaseFiles
-from fedmarker.imaging.cropping import cut_views
 from fedmarker.imaging.reading import read_case
 from fedmarker.networks.batches import Samples
 from fedmarker.networks.local_training import LocalTraining
@@ -24,7 +23,7 @@ from fedmarker.study.plan import Plan
 from fedmarker.study.results import Results
 from fedmarker_server.conduct import conduct_study
 from fedmarker_server.report.page import render_report
-from tests.networks.scans import network_plan, scan_cohort
+from tests.networks.scans import cut_views, network_plan, scan_cohort
 from tests.support import Recorder, federate, fedmarker, run, run_recorded, write_study
 
 FULL_BATCH = {"batch_size": 1000, "augment": False, "schedule": "constant"}

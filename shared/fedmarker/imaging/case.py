@@ -22,6 +22,8 @@ class CaseFiles:
     """A volume, a DICOM file, or a folder that holds one."""
     roi: str | None = None
     """A label such as "2", or a name. Needed only when the mask holds several."""
+    later_phases: tuple["CaseFiles", ...] = ()
+    """Scans that are cut to one grid with this one."""
 
     def image_files(self) -> list[Path]:
         return _files("image", self.image)
@@ -34,7 +36,8 @@ class CaseFiles:
         hashes = [
             sorted(map(file_digest, files)) for files in (self.image_files(), self.mask_files())
         ]
-        return hashlib.sha256(json.dumps([*hashes, self.roi]).encode()).hexdigest()
+        later = [phase.digest() for phase in self.later_phases]
+        return hashlib.sha256(json.dumps([*hashes, self.roi, *later]).encode()).hexdigest()
 
 
 def _files(role: str, path: Path) -> list[Path]:

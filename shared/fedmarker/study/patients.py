@@ -27,17 +27,10 @@ def image_frame(
 ) -> Frame:
     parts = source.feature_parts() if source else []
     features = [stacked(part.extractor, extracted[part]) for part in parts]
-    phases = [extracted[part] for part in source.crop_parts()] if source else []
-    crops = Crops(list(map(_as_channels, *phases)), device) if phases else None
+    cut = source.crop_part() if source else None
+    crops = Crops(extracted[cut], device) if cut else None
     values = np.column_stack([np.empty((len(batches), 0)), *features, *columns])
     return Frame.unlabelled(values, batches, crops)
-
-
-def _as_channels(*phases: NDArray[Any]) -> NDArray[Any]:
-    """Where their masks give the phases different numbers of slices, the middle ones are kept."""
-    count = min(map(len, phases))
-    middles = [views[(len(views) - count) // 2 :][:count] for views in phases]
-    return np.concatenate(middles, axis=1) if len(phases) > 1 else phases[0]
 
 
 def stacked(extractor: Extractor, arrays: Sequence[NDArray[Any]]) -> Floats:
