@@ -1,6 +1,7 @@
 """Score patients with a model file, offline."""
 
 from collections.abc import Iterator, Sequence
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -14,7 +15,8 @@ from fedmarker.study.model_file import ModelFile
 from fedmarker.study.patients import Patients, image_frame
 from fedmarker.tables.rows import name_key
 from fedmarker.tables.source import find_sites
-from fedmarker_client.cohort import prepare_patients
+from fedmarker.tables.table import PatientTable
+from fedmarker_client.cohort import listed_cases, prepare_patients
 from fedmarker_client.scoring import Scorer
 
 UNKNOWN_SITE = "unknown"
@@ -40,7 +42,12 @@ def table_scorers(
         for patient, error in patients.excluded.items():
             note(f"Patient {patient} has no score: {error}")
         _note_new_levels(patients, model)
-        yield table.ids, Scorer(model, patients.table.ids, patients.frame, homes)
+        ids, files = patients.table.ids, partial(_case_files, patients.table)
+        yield table.ids, Scorer(model, ids, patients.frame, homes, files, patients.site)
+
+
+def _case_files(table: PatientTable, row: int, phase: str | None) -> CaseFiles:
+    return listed_cases(table, phase)[0][table.ids[row]]
 
 
 def score_rows(ids: Sequence[str], scorer: Scorer) -> list[list[str | float | None]]:
@@ -54,7 +61,7 @@ def case_scorer(
 ) -> Scorer:
     """Of one patient, from their scan alone."""
     needed = {name for predictor in model.predictors for name in predictor.needed_columns()}
-    needed |= {f"image_{part.phase}" for part in model.parts() if part.phase}
+    needed |= {column for part in model.parts() for column in part.columns()}
     if needed or not model.parts():
         raise FedmarkerError(
             f"This model also needs the columns {', '.join(sorted(needed))}. "
@@ -71,7 +78,7 @@ def case_scorer(
         unused = [np.zeros(1) for column in layout.columns() if column.role != "image"]
         return image_frame(layout.source, extracted, batches, "auto", unused)
 
-    return Scorer(model, [files.image.name], read, homes)
+    return Scorer(model, [files.image.name], read, homes, lambda *_: files, files.digest())
 
 
 def _note_new_levels(patients: Patients, model: ModelFile) -> None:

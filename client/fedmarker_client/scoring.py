@@ -8,6 +8,7 @@ import numpy as np
 
 from fedmarker.console import note
 from fedmarker.federation.wire import decode
+from fedmarker.imaging.case import CaseFiles
 from fedmarker.methods.adaptation import (
     BatchEffects,
     adaptation_name,
@@ -21,7 +22,7 @@ from fedmarker.tables.rows import name_key
 from fedmarker_client.home import SiteHome
 
 
-@dataclass
+@dataclass(eq=False)
 class Scorer:
     """Of one site's patients."""
 
@@ -31,6 +32,10 @@ class Scorer:
     """The patients' inputs. It need not read the columns that it is given."""
     homes: Sequence[Path]
     """Site folders that may keep ComBat parameters."""
+    files: Callable[[int, str | None], CaseFiles]
+    """A patient's scan, by their row and its phase."""
+    origin: str
+    """Tells these patients from others with the same ids."""
     _noted: set[str] = field(default_factory=set)
 
     def scores(self) -> Floats:
@@ -39,7 +44,7 @@ class Scorer:
 
     def frames(self, predictor: Predictor, view: View | None = None) -> list[Frame]:
         """The inputs of the predictor, or of a view that feeds it, and what each step gives."""
-        view = self._with_kept_effects(view or predictor.view)
+        view = self.with_kept_effects(view or predictor.view)
         unused = set(view.layout.table_columns()) - predictor.needed_columns()
         own = _respell_batches(self.read(view.layout, unused), view)
         fed = (self.frames(predictor, feed.whole)[-1].values for feed in view.feeds)
@@ -50,7 +55,7 @@ class Scorer:
             frames.append(frames[-1].after(step))
         return frames
 
-    def _with_kept_effects(self, view: View) -> View:
+    def with_kept_effects(self, view: View) -> View:
         name = adaptation_name(view)
         for path in (SiteHome(home).kept / name for home in self.homes):
             if path.exists():
