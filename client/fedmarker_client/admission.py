@@ -19,6 +19,10 @@ from fedmarker.study.training import Start, TrainInside
 from fedmarker.tables.rows import name_key
 
 
+def _has_crops(view: View) -> bool:
+    return bool(view.layout.source and view.layout.source.crop)
+
+
 class Admission:
     def __init__(self, plan: Plan, site: str, columns: Sequence[str]) -> None:
         self._plan = plan
@@ -70,14 +74,16 @@ class Admission:
         known = self._classes.get(view.outcome) == view.classes
         if not known or self._plan.outcome(view.outcome) not in self._plan.outcomes_of(view.model):
             return False
-        feeds = all(self._feed_fits(view, feed) for feed in view.feeds)
+        sources = {(feed.whole.model, feed.whole.outcome) for feed in view.feeds}
+        once = len(sources) == len(view.feeds)
+        feeds = once and all(self._feed_fits(view, feed) for feed in view.feeds)
         return feeds and self._layout_fits(view.model, view.layout)
 
     def _feed_fits(self, view: View, feed: Feed) -> bool:
         """It is a joint network's own table, or a model whose scores the plan gives this one."""
-        whole, source = feed.whole, view.layout.source
-        if source and source.crop:
-            named = whole.model == view.model and not feed.parts
+        whole = feed.whole
+        if _has_crops(view):
+            named = whole.model == view.model and not feed.parts and not _has_crops(whole)
         else:
             named = whole.model in self._plan.models[view.model].scores()
         nested = all(

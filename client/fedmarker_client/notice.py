@@ -73,8 +73,9 @@ def _columns(plan: Plan, table: PatientTable, *, trains: bool) -> Iterator[str]:
     names = match_inputs(plan, plan.input_patterns(), table.columns)
     if names:
         yield f"Columns used: {', '.join(names)}."
-    for column in plan.report_columns():
-        yield f"In {column}, the plan's terms are counted. Its text does not leave."
+    for report in plan.reports():
+        phrases = ", ".join(phrase for own in report.terms.values() for phrase in own)
+        yield f"The text of {report.column} does not leave. These are counted in it: {phrases}."
     batches = filter(None, (combat.batch for combat in plan.combats()))
     declared = plan.declared()
     learned = [n for n in names if name_key(n) not in declared and table.kind(n) == "text"]
@@ -96,6 +97,7 @@ def _releases(plan: Plan, site: str) -> Iterator[str]:
 
 def _with_finished_models(plan: Plan) -> Iterator[str]:
     methods = [method for model in plan.models.values() for method in model.methods()]
+    methods += [method for model in plan.networks().values() for method in model.table_methods()]
     for kinds, release in _FROM_A_LONE_SITE.items():
         if any(isinstance(method, kinds) for method in methods):
             yield release

@@ -15,10 +15,16 @@ from pydantic import Field, StringConstraints, model_validator
 from fedmarker.options import Options
 
 Phrase = Annotated[str, StringConstraints(max_length=100, pattern=r"\w")]
+Turn = Annotated[str, StringConstraints(max_length=100, pattern=r"[\w,\uff0c]")]
 
 _LETTER = r"[^\W\u2e80-\u9fff]"
 """Chinese and Japanese put no space between words, so their characters never join one."""
-_SENTENCE_END = r"[;!?\u3002]|\.(?!\d)|\n\s*\n|\n\s*(?:[-*\u2022]|\d+[.)])|\n(?=[\w ]{1,30}:)"
+_SENTENCE_END = (
+    r"[;!?\u3002]|\.(?!\d)|\n\s*\n|\n\s*(?:[-*\u2022]|\d+[.)](?!\d))|\n(?=[\w \t/-]{1,30}:)"
+)
+_CAPITALISED_LINE = re.compile(r"\n[ \t]*(?=[A-Z][a-z])")
+_GAP_IN_CHINESE = re.compile(r"(?<=[\u2e80-\u9fff])\s+(?=[\u2e80-\u9fff])")
+_ANSWER_END = re.compile(r"[ \t\r]*(?:[,\n]|$)")
 
 
 class Report(Options):
@@ -30,7 +36,7 @@ class Report(Options):
     )
     """They negate what follows."""
     negations_after: tuple[Phrase, ...] = (
-        *("absent", "none", "resolved", "ruled out", "excluded", "no longer"),
+        *("absent", "none", "resolved", "ruled out", "excluded", "no longer", "negative"),
         *(f"not {word}" for word in ("seen", "present", "identified", "found", "observed")),
         *(f"not {word}" for word in ("detected", "visible", "evident", "demonstrated")),
     )
@@ -39,9 +45,13 @@ class Report(Options):
         *("no change", "no significant change", "no interval change", "no increase"),
         *("not changed", "without change", "not only", "not excluded", "not resolved"),
         *("cannot be excluded", "not be excluded", "cannot be ruled out", "not be ruled out"),
-        "not ruled out",
+        *("not ruled out", "not significantly changed", "without significant change"),
+        *(f"{word} resolved" for word in ("partially", "partly", "nearly", "almost")),
     )
-    turns: tuple[Phrase, ...] = ("but", "however", "although", "except", "there is", "there are")
+    turns: tuple[Turn, ...] = (
+        *("but", "however", "although", "except", "there is", "there are", ", with"),
+        *(f"{verb} {word}" for verb in ("is", "are") for word in ("present", "seen", "noted")),
+    )
     """They end a clause, as a full stop does."""
 
     def names(self) -> list[str]:
@@ -54,24 +64,24 @@ class Report(Options):
         """For each term, its affirmed and its negated mentions. A missing report gives NaN."""
         ends = re.compile(f"{_SENTENCE_END}|{_any_of(self.turns)}")
         terms = [re.compile(_any_of(phrases)) for phrases in self.terms.values()]
-        cues = re.compile(
-            f"{_any_of(self.not_negations)}|(?P<after>{_any_of(self.negations_after)})"
-            f"|(?P<before>{_any_of(self.negations)})"
-        )
+        reach = {
+            **dict.fromkeys(self.negations, "forward"),
+            **dict.fromkeys(self.negations_after, "back"),
+            **dict.fromkeys(self.not_negations, ""),
+        }
+        phrases = sorted(reach, key=len, reverse=True)
+        cues = re.compile("|".join(f"({_pattern(phrase)})" for phrase in phrases) or "(?!)")
+        reaches = [reach[phrase] for phrase in phrases]
         counts = np.zeros((len(texts), len(terms), 2))
         for row, text in zip(counts, texts, strict=True):
             if text is None:
                 row[:] = np.nan
-            for clause in ends.split(_plain(text or "")):
-                negated = np.zeros(len(clause), np.intp)
-                for cue in cues.finditer(clause):
-                    if cue["before"]:
-                        negated[cue.end() :] = 1
-                    if cue["after"] or (cue["before"] and _answers(clause, cue)):
-                        negated[clause.rfind(",", 0, cue.start()) + 1 : cue.start()] = 1
+            for written in ends.split(_plain(_CAPITALISED_LINE.sub(";", text or ""))):
+                clause = _GAP_IN_CHINESE.sub("", written)
+                negated = _negated(clause, cues, reaches)
                 for own, term in zip(row, terms, strict=True):
-                    for mention in term.finditer(clause):
-                        own[negated[mention.start()]] += 1
+                    for start in (mention.start() for mention in term.finditer(clause)):
+                        own[int(negated[start] or clause.endswith("non-", 0, start))] += 1
         return counts.reshape(len(texts), 2 * len(terms))
 
     @classmethod
@@ -93,9 +103,19 @@ class Report(Options):
         return self
 
 
-def _answers(clause: str, cue: re.Match[str]) -> bool:
-    """As in a form: "Effusion: no"."""
-    return clause[: cue.start()].rstrip().endswith(":") and not clause[cue.end() :].strip()
+def _negated(clause: str, cues: re.Pattern[str], reaches: Sequence[str]) -> NDArray[np.bool_]:
+    """For each character. `cues` has a group for each of `reaches`."""
+    negated, done = np.zeros(len(clause), bool), 0
+    for cue in cues.finditer(clause):
+        reach, before = reaches[(cue.lastindex or 0) - 1], clause[done : cue.start()]
+        answers = before.rstrip().endswith(":") and _ANSWER_END.match(clause, cue.end())
+        if reach == "back" or (reach and answers):  # as in a form: "Effusion: no"
+            negated[done + before.rfind(",") + 1 : cue.start()] = True
+        elif reach:
+            negated[cue.end() :] = True
+            break
+        done = cue.end()
+    return negated
 
 
 def _plain(text: str) -> str:

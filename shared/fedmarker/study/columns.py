@@ -2,9 +2,12 @@
 
 import re
 from collections.abc import Iterable
+from typing import TYPE_CHECKING
 
-from fedmarker.study.plan import Plan
 from fedmarker.tables.rows import name_key
+
+if TYPE_CHECKING:
+    from fedmarker.study.plan import Plan
 
 BOOKKEEPING = frozenset({"patient_id", "site", "image", "mask", "roi"})
 """Columns that are never an input."""
@@ -27,14 +30,14 @@ def match_columns(patterns: Iterable[str], columns: Iterable[str]) -> list[str]:
     return list(matched.values())
 
 
-def match_inputs(plan: Plan, patterns: Iterable[str], columns: Iterable[str]) -> list[str]:
+def match_inputs(plan: "Plan", patterns: Iterable[str], columns: Iterable[str]) -> list[str]:
     """A wildcard passes over the outcomes, reports and the table's bookkeeping."""
     others = map(name_key, (plan.validation.column or "", *plan.report_columns()))
     reserved = {*BOOKKEEPING, *plan.outcome_columns(), *others}
     return match_columns(patterns, (name for name in columns if name_key(name) not in reserved))
 
 
-def used_columns(plan: Plan, columns: Iterable[str]) -> list[str]:
+def used_columns(plan: "Plan", columns: Iterable[str]) -> list[str]:
     """All that the plan reads, but for ids and files."""
     others = [plan.validation.column, *(combat.batch for combat in plan.combats())]
     inputs = match_inputs(plan, plan.input_patterns(), columns)

@@ -100,6 +100,7 @@ class Outcome(Options):
         if any(low >= high for low, high in pairwise(self.cuts)):
             raise ValueError("write `cuts` in rising order")
         check_distinct("class", list(self.classes))
+        check_distinct("outcome", list(self.joint or ()))
         return self
 
 

@@ -61,7 +61,7 @@ def run_study(plan: Plan, rounds: Rounds, *, synthetic: bool = False) -> Study:
         plan_hash=plan.hash,
         version=__version__,
         synthetic=synthetic,
-        outcome=plan.outcomes[0].describe(),
+        outcome=_first_outcomes(plan),
         validation=plan.validation.describe(),
         min_cell=plan.min_cell,
         masked=plan.masked,
@@ -70,6 +70,16 @@ def run_study(plan: Plan, rounds: Rounds, *, synthetic: bool = False) -> Study:
         models=models,
     )
     return Study(results, files)
+
+
+def _first_outcomes(plan: Plan) -> str:
+    """What the models' main figures are of."""
+    models: dict[str, list[str]] = {}
+    for name in plan.models:
+        models.setdefault(plan.outcomes_of(name)[0].describe(), []).append(name)
+    if len(models) == 1:
+        return next(iter(models))
+    return "; ".join(f"{outcome} for {', '.join(names)}" for outcome, names in models.items())
 
 
 def _initial_networks(plan: Plan, layouts: Mapping[str, Sequence[Layout]]) -> dict[str, Parameters]:

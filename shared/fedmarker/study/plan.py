@@ -12,6 +12,7 @@ from pydantic import (
     model_validator,
 )
 
+from fedmarker.features.report_terms import Report
 from fedmarker.features.sources import Part
 from fedmarker.methods.combat import Combat
 from fedmarker.methods.view import Split
@@ -167,8 +168,11 @@ class Plan(Options):
 
     def report_columns(self) -> list[str]:
         """Columns of free text, which are read only for their terms."""
+        return list(dict.fromkeys(report.column for report in self.reports()))
+
+    def reports(self) -> list[Report]:
         variants = (variant for model in self.models.values() for variant in model.variants())
-        return list(dict.fromkeys(each.report.column for each in variants if each.report))
+        return [each.report for each in variants if each.report]
 
     def parts(self, site: str | None = None) -> list[Part]:
         """What is computed from each patient's scans: at this site, or at any."""

@@ -3,6 +3,7 @@
 from typing import TYPE_CHECKING
 
 from fedmarker.options import unknown
+from fedmarker.study.columns import BOOKKEEPING
 from fedmarker.study.names import check_distinct
 from fedmarker.tables.rows import name_key
 
@@ -16,8 +17,10 @@ def check_models(plan: "Plan") -> None:
         _check_columns(plan, name)
         _check_scores(plan, name)
     for column in plan.report_columns():
-        if name_key(column) in plan.outcome_columns():
-            raise ValueError(f"the outcome column {column!r} cannot be a `report`; name another")
+        if name_key(column) in {*plan.outcome_columns(), *BOOKKEEPING}:
+            raise ValueError(
+                f"{column!r} holds outcomes, ids or files, and cannot be a `report`; name another"
+            )
     for combat in plan.combats():
         if combat.reference and not any(map(combat.refers_to, plan.sites.train)):
             raise ValueError(f"ComBat's reference {combat.reference!r} is not a training site")
