@@ -1,7 +1,8 @@
 """What a study predicts: an entry of its `outcomes:`."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from itertools import pairwise
+from types import MappingProxyType
 from typing import Self
 
 import numpy as np
@@ -49,7 +50,9 @@ class Outcome(Options):
             return (f"<{cuts[0]}", *middle, f"≥{cuts[-1]}")
         return self.classes or ("negative", "positive")
 
-    def labels(self, table: PatientTable, earlier: Labels) -> NDArray[np.int8]:
+    def labels(
+        self, table: PatientTable, earlier: Mapping[str, NDArray[np.int8]] = MappingProxyType({})
+    ) -> NDArray[np.int8]:
         """Each patient's place in `class_names`, or -1 where it is not known."""
         if self.joint:
             first, second = (earlier[key] for key in self.joint)
