@@ -134,7 +134,6 @@ def test_one_file_scores_every_outcome_as_the_evaluation_did(table, tmp_path):
     assert len(encode(study.models["m"])) < 1.2 * weights(study).nbytes
 
 
-@pytest.mark.xfail(raises=TypeError, strict=True, reason="the page expects a network's threshold")
 def test_the_report_shows_a_network_with_several_classes(table):
     results = run(multitask_plan({"rounds": 1}), table).results
     assert "further outcome: status" in render_report(results)

@@ -9,7 +9,7 @@ from torch.nn import functional
 
 from fedmarker.networks.monai_trunks import resnet18_maps
 from fedmarker.networks.network import Network
-from fedmarker.networks.timm_trunk import fill
+from fedmarker.networks.timm_trunk import fill, finish_loading
 from fedmarker.networks.weights import Weights
 
 
@@ -49,10 +49,7 @@ class InflatedTrunk(nn.Module):
 def load_inflated(network: Network, weights: Weights) -> None:
     (trunk,) = (layer for layer in network.modules() if isinstance(layer, InflatedTrunk))
     fill(_Inflating(trunk.model), weights)
-    trunk.mean.copy_(torch.tensor(weights.normalisation.mean).view_as(trunk.mean))
-    trunk.std.copy_(torch.tensor(weights.normalisation.std).view_as(trunk.std))
-    for parameter in network.head.parameters():
-        nn.init.zeros_(parameter)
+    finish_loading(network, trunk.mean, trunk.std, weights)
 
 
 class _Inflating:

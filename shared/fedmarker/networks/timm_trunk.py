@@ -41,8 +41,12 @@ def load_weights(network: Network, weights: Weights) -> None:
     trunk = network.trunk.features
     assert isinstance(trunk, TimmTrunk)
     fill(trunk.model, weights)
-    trunk.mean.copy_(torch.tensor(weights.normalisation.mean).view(3, 1, 1))
-    trunk.std.copy_(torch.tensor(weights.normalisation.std).view(3, 1, 1))
+    finish_loading(network, trunk.mean, trunk.std, weights)
+
+
+def finish_loading(network: Network, mean: Tensor, std: Tensor, weights: Weights) -> None:
+    mean.copy_(torch.tensor(weights.normalisation.mean).view_as(mean))
+    std.copy_(torch.tensor(weights.normalisation.std).view_as(std))
     for parameter in network.head.parameters():
         nn.init.zeros_(parameter)  # a random head would first pull good features its own way
 

@@ -92,7 +92,8 @@ def check_own_blocks(site: "SiteData") -> None:
                 f"Site {site.name} has fewer than {plan.min_cell} patients in one class of "
                 f"{outcome}, whose sums leave-one-site-out would show. Use `folds` instead.",
             )
-        for combat in plan.combats():
+        predicting = (m for m in plan.models.values() if outcome in (m.outcomes or [outcome]))
+        for combat in filter(None, (model.harmonize for model in predicting)):
             batches = site.patients.batches(combat.batch)[known]
             if small := _small(batches, least):
                 raise LocalError(
