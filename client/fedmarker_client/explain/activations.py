@@ -4,21 +4,24 @@ import re
 from collections.abc import Callable
 from contextlib import ExitStack
 from functools import partial
+from itertools import count
 from typing import Any, NamedTuple
 
 import numpy as np
 import torch
-from captum.attr import LayerGradientXActivation
+from captum.attr import LayerConductance
 from numpy.typing import NDArray
 from scipy.ndimage import affine_transform
 from torch import Tensor, nn
 
 from fedmarker.methods.view import Floats
+from fedmarker_client.explain.paths import BATCH_VOXELS
 
 _STAGE = re.compile(r"(.*\.)?(layer[1-4]|denseblock\d|stages\.\d|added\.\d|blocks\.\d+\.norm1)")
 """Layers that all the information passes, and those that a ViT's attention reads."""
 _POOLED = re.compile("denseblock|norm1")
 """A cell of theirs lies amid its pixels. After padded strides it lies on the first of them."""
+_STEPS = 24
 _CELLS_ACROSS = {2: 12, 3: 8}
 """The fewest that a map should have, in 2D and 3D."""
 
@@ -32,10 +35,11 @@ class Activations(NamedTuple):
 def activations(
     network: nn.Module, score: Callable[[Tensor], Tensor], views: Tensor
 ) -> Activations:
-    """`score` takes `views` through the network to one number.
+    """`score` takes patients x views through the network, to a number for each patient.
 
-    The map is gradient times activation, summed over a layer's channels (HiResCAM). Unlike
-    Grad-CAM's mean gradient, that holds before the last layer, where the cells are still small.
+    The map is a layer's conductance: gradient times change in activation, summed over the channels
+    and along the path from a blank scan. The gradient at the scan alone, as Grad-CAM takes it, is
+    mostly noise once a score is saturated.
     """
     dims = views.ndim - 2
     outputs, seen = _trace(network, score, views)
@@ -43,15 +47,10 @@ def activations(
     wanted = min(_CELLS_ACROSS[dims], max(sides.values()))
     name = [name for name, side in sides.items() if side >= wanted][-1]
 
-    # Captum follows one call of a layer, so each pathway gets a layer of its own.
-    taps = [nn.Identity() for _ in outputs[name]]
-    waiting = iter(taps)
-    with network.get_submodule(name).register_forward_hook(lambda _, __, out: next(waiting)(out)):
-        products = LayerGradientXActivation(score, taps).attribute(views.clone().requires_grad_())
-    pathways = [
-        _enlarged(_as_maps(product, dims).sum(1), seen, pooled=bool(_POOLED.search(name)))
-        for product in products
-    ]
+    layer, calls = network.get_submodule(name), len(outputs[name])
+    cells = [_conductance(layer, call, calls, score, views) for call in range(calls)]
+    pooled = bool(_POOLED.search(name))
+    pathways = [_enlarged(_as_maps(own, dims).sum(1), seen, pooled=pooled) for own in cells]
     margin = views.shape[-1] - seen
     cam = np.pad(np.stack(pathways, 1), [(0, 0)] * 2 + [(margin // 2, (margin + 1) // 2)] * dims)
 
@@ -61,6 +60,28 @@ def activations(
         for layer in (early, late)
     }
     return Activations(np.broadcast_to(cam, views.shape), name, features)
+
+
+def _conductance(
+    layer: nn.Module, call: int, calls: int, score: Callable[[Tensor], Tensor], views: Tensor
+) -> Tensor:
+    """Captum follows a layer that runs once, with a row for each patient, so it is given one."""
+    tap, counter = nn.Identity(), count()
+
+    def divert(_: nn.Module, __: object, output: Tensor) -> Tensor:
+        if next(counter) % calls == call:
+            output = tap(torch.unflatten(output, 0, (-1, len(views)))).flatten(0, 1)
+        return output
+
+    with layer.register_forward_hook(divert):
+        cells: Tensor = LayerConductance(score, tap).attribute(
+            views[None],
+            baselines=-1.0,
+            n_steps=_STEPS,
+            method="riemann_trapezoid",
+            internal_batch_size=max(2, BATCH_VOXELS // views.numel()),
+        )
+    return cells[0]
 
 
 def _trace(
@@ -80,7 +101,7 @@ def _trace(
             elif name.endswith(".backbone"):
                 hook = layer.register_forward_pre_hook(lambda _, x: sides.append(x[0].shape[-1]))
                 hooks.enter_context(hook)
-        score(views)
+        score(views[None])
     return outputs, sides[-1]
 
 

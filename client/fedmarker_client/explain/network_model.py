@@ -6,7 +6,6 @@ from typing import Any
 
 import numpy as np
 import torch
-from captum.attr import IntegratedGradients
 from numpy.typing import NDArray
 from torch import Tensor
 
@@ -15,15 +14,11 @@ from fedmarker.networks.outcomes import Outcomes
 from fedmarker.networks.runtime import Runtime
 from fedmarker.networks.tasks import Forward, loaded
 from fedmarker_client.explain.activations import activations
+from fedmarker_client.explain.paths import integrate
 from fedmarker_client.explain.results import Contributions, Explanation, Maps
 from fedmarker_client.explain.steps import refitted_head, representatives
 
 _BACKGROUND = 8
-_GRADIENTS = 64
-"""For each score, shared among the paths from the background's patients."""
-_TOLERANCE, _REFINED = 0.02, 4
-"""A path whose sum misses the change in score by this much is taken with so many times the steps."""
-_BATCH_VOXELS = 2**17
 
 
 @dataclass(frozen=True)
@@ -98,7 +93,9 @@ class NetworkExplainer:
             shap, shares = self._expected_gradients(score, views, values, others)
             table = runtime.to_device(values[None])
             found = activations(
-                runtime.network, lambda own: score(own[None], table), runtime.to_device(views)
+                runtime.network,
+                lambda own: score(own, table.expand(len(own), -1)),
+                runtime.to_device(views),
             )
         total = float(frames[-1].values[row, column])
         return Explanation(
@@ -121,23 +118,13 @@ class NetworkExplainer:
             scan, table = self._scans[row], self._table[row, : len(values)]
             own, theirs, weights = _paired(len(views), len(scan))
             paired = replace(score, weights=torch.from_numpy(weights).to(score.runtime.device))
-            ends = [(views[own], scan[theirs]), (values, table)][: 1 + bool(len(values))]
-            inputs, baselines = (
-                tuple(tensor(a[None]) for a in end) for end in zip(*ends, strict=True)
+            voxels, *columns = integrate(
+                paired,
+                [tensor(array) for array in (views[own], values) if array.size],
+                [tensor(array) for array in (scan[theirs], table) if array.size],
             )
-            steps = _GRADIENTS // len(rows)
-            for count in (steps, _REFINED * steps):
-                (voxels, *columns), missed = IntegratedGradients(paired).attribute(
-                    inputs,
-                    baselines,
-                    n_steps=count,
-                    internal_batch_size=max(1, _BATCH_VOXELS // inputs[0].numel()),
-                    return_convergence_delta=True,
-                )
-                if abs(missed.item()) < _TOLERANCE:
-                    break
-            np.add.at(shap, own, part * voxels[0].detach().cpu().numpy())
-            shares += part * columns[0][0].detach().cpu().numpy() if columns else 0
+            np.add.at(shap, own, part * voxels)
+            shares += part * sum(columns)
         return shap, shares
 
 

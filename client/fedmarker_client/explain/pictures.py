@@ -28,22 +28,18 @@ def maps_picture(maps: Maps, tumour: Floats, channel: int, heading: list[str]) -
     sigma = max(0.7, scan.shape[-1] / 100)
     blurred = gaussian_filter(maps.shap, (0, 0, *[sigma] * (scan.ndim - 1)))
     overlays = {
-        "Class activation\n(relative)": maps.cam / (np.abs(maps.cam).max() or 1),
+        "Class activation\n(relative)": maps.cam / _limit(maps.cam),
         "SHAP, smoothed\n(score per voxel)": blurred,
     }
-    planes = _planes(tumour)
+    limits = {label: _limit(values) for label, values in overlays.items()}
+    planes = planes_of(tumour)
     side = min(2.8, (_WIDTH - 2) / len(planes))
     figure = _figure(heading, 3 * side + 0.5)
     height, left = figure.get_figheight(), (_WIDTH - 1 - side * len(planes)) / 2
 
-    def axes_at(row: int, x: float, width: float) -> Axes:
-        box = (
-            x / _WIDTH,
-            (0.2 + (2 - row) * side) / height,
-            width / _WIDTH,
-            (side - 0.08) / height,
-        )
-        return figure.add_axes(box)
+    def axes_at(row: int, x: float, width: float, gap: float = 0.04) -> Axes:
+        y = 0.16 + (2 - row) * side + gap
+        return figure.add_axes((x / _WIDTH, y / height, width / _WIDTH, (side - 2 * gap) / height))
 
     for row, label in enumerate(["Scan, with the\ntumour's outline", *overlays]):
         for place, (title, index, letters) in enumerate(planes):
@@ -52,22 +48,28 @@ def maps_picture(maps: Maps, tumour: Floats, channel: int, heading: list[str]) -
             axes.set_title(title if row == 0 else "", fontsize=9)
             axes.set_ylabel(label if place == 0 else "", fontsize=9)
             if label in overlays:
-                limit = np.quantile(np.abs(overlays[label]), 0.999) or 1
+                limit = limits[label]
                 shown = overlays[label][:, channel][index]
                 alpha = 0.85 * (np.abs(shown) / limit).clip(0, 1)
-                image = axes.imshow(shown, _COLOURS, vmin=-limit, vmax=limit, alpha=alpha)
+                scale: dict[str, Any] = {"vmin": -limit, "vmax": limit, "interpolation": "bilinear"}
+                image = axes.imshow(shown, _COLOURS, alpha=alpha, **scale)
         if label in overlays:
             bar = figure.colorbar(
                 image,
-                axes_at(row, left + len(planes) * side, 0.12),
+                axes_at(row, left + len(planes) * side, 0.12, 0.2),
                 format="%.1g",
                 ticks=[-limit, 0, limit],
             )
-            bar.set_label("lowers the score  |  raises it", fontsize=8)
+            bar.set_label("lowers | raises the score", fontsize=8)
     return _png(figure)
 
 
-def _planes(tumour: Floats) -> list[Plane]:
+def _limit(values: Floats) -> float:
+    """The end of a colour scale, which a few extreme voxels must not set."""
+    return float(np.quantile(np.abs(values), 0.998)) or 1.0
+
+
+def planes_of(tumour: Floats) -> list[Plane]:
     """The crop's axes run to the head, the back and the patient's left."""
     if tumour.ndim == 3:
         shown = np.linspace(0, len(tumour) - 1, min(len(tumour), _MOST_SLICES)).round().astype(int)

@@ -57,7 +57,8 @@ def linear_weights(steps: Sequence[Step]) -> Floats | None:
             weights[0] += margin.offsets
         case _:
             return None
-    return weights - weights.mean(axis=1, keepdims=True) * (weights.shape[1] > 1)
+    centred: Floats = weights - weights.mean(axis=1, keepdims=True) * (weights.shape[1] > 1)
+    return centred
 
 
 def refitted_head(view: View, frames: Sequence[Frame], row: int, width: int) -> Floats:
@@ -82,7 +83,10 @@ def refitted_head(view: View, frames: Sequence[Frame], row: int, width: int) -> 
 
 
 def representatives(scores: Floats, most: int) -> tuple[NDArray[np.intp], Floats]:
-    """The middle row of each of some equal groups by score, and its group's share of the rows."""
+    """Rows at even quantiles of the scores, and the share of all rows that lie nearest to each."""
     groups = np.array_split(np.argsort(scores, kind="stable"), min(most, len(scores)))
-    sizes = np.array([len(group) for group in groups])
-    return np.array([group[len(group) // 2] for group in groups]), sizes / len(scores)
+    rows = np.array([group[len(group) // 2] for group in groups])
+    distances = np.abs(scores[:, None] - scores[rows])
+    distances[rows, np.arange(len(rows))] = -1
+    nearest = distances == distances.min(axis=1, keepdims=True)
+    return rows, (nearest / nearest.sum(axis=1, keepdims=True)).mean(axis=0)

@@ -29,6 +29,8 @@ class TableExplainer:
         self._names, self._places = kept_columns(view)
         rows = [frames[self._at].values for frames in background]
         self._background = np.vstack(rows or [np.zeros((1, len(self._names)))])
+        fed = {name for feed in view.feeds for name in feed.names}
+        self._names = [name + " (log-odds)" * (name in fed) for name in self._names]
         self._scores = through(self._classifier, self._background)
 
     def explain(self, frames: Sequence[Frame], row: int, column: int) -> Explanation:
