@@ -96,5 +96,4 @@ def outlines(scorer: Scorer, row: int, source: Source) -> Floats:
     files = scorer.files(row, part.phase)
     phases = (files, *files.later_phases)
     masks = [Case(case.mask(), case.roi, case.box) for case in map(read_case, phases)]
-    shared = len({(phase.mask, phase.roi) for phase in phases}) == 1
-    return (cut_phases(masks, plain, shared_mask=shared).astype(np.float64) + 1) / 2
+    return (cut_phases(masks, plain, shared_mask=files.shares_mask).astype(np.float64) + 1) / 2

@@ -25,6 +25,10 @@ class CaseFiles:
     later_phases: tuple["CaseFiles", ...] = ()
     """Scans that are cut to one grid with this one."""
 
+    @property
+    def shares_mask(self) -> bool:
+        return all((later.mask, later.roi) == (self.mask, self.roi) for later in self.later_phases)
+
     def image_files(self) -> list[Path]:
         return _files("image", self.image)
 
