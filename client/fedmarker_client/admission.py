@@ -59,8 +59,9 @@ class Admission:
                 return nested and self._view_fits(view)
             case ReleaseEffects(view=view):
                 return self._view_fits(view) and view.split == Split()
-            case Evaluate(views=views):
+            case Evaluate(views=views, shares=shares):
                 whole = [view.split for view in views] == self._evaluated
+                whole &= list(map(len, shares)) == [view.classes for view in views]
                 one_model = len({(view.model, view.outcome) for view in views}) == 1
                 return whole and one_model and all(map(self._view_fits, views))
             case CountBlocks(outcome=outcome, without=without):

@@ -12,6 +12,8 @@ from fedmarker_client.home import SiteHome
 from fedmarker_client.snapshot import Snapshot
 
 _MAX_PENDING = 20
+RELEASES = 2
+"""Raise it whenever an unchanged plan lets out more than its approval text used to say."""
 
 
 class Terms(Message):
@@ -23,6 +25,7 @@ class Terms(Message):
 class Approval(Terms):
     cohort: str
     """The digest of the patients' snapshot."""
+    releases: int = 1
 
 
 class _Pins(Message):
@@ -64,7 +67,8 @@ class Approvals:
         audit.record(self._home, event="approved", plan=plan_hash, cohort=cohort, peers=terms.peers)
         _write(self._pins, _Pins(keys=self.pinned() | terms.peers))
         _write(self._snapshots / f"{cohort}.json", snapshot)
-        _write(self._file(plan_hash), Approval(plan=terms.plan, peers=terms.peers, cohort=cohort))
+        approval = Approval(plan=terms.plan, peers=terms.peers, cohort=cohort, releases=RELEASES)
+        _write(self._file(plan_hash), approval)
         shutil.rmtree(self._runs(plan_hash), ignore_errors=True)
         (self._offers / f"{plan_hash}.json").unlink(missing_ok=True)
 

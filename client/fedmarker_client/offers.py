@@ -9,7 +9,7 @@ from fedmarker.federation.wire import digest
 from fedmarker.privacy.masks import public_key
 from fedmarker.study.plan import Plan
 from fedmarker.tables.table import PatientTable
-from fedmarker_client.approvals import Approval, Approvals, Terms, not_approved
+from fedmarker_client.approvals import RELEASES, Approval, Approvals, Terms, not_approved
 from fedmarker_client.home import SiteHome
 from fedmarker_client.ledger import Ledger
 from fedmarker_client.snapshot import Snapshot
@@ -43,7 +43,7 @@ def consider(home: SiteHome, request: Request, offer: Offer) -> Reply:
         approval = approvals.approval(plan.hash)
         if approval.peers != terms.peers:
             raise not_approved(plan.hash)
-        check_cohort(approval, table)
+        check_current(approval, table)
         approvals.count_run(plan.hash, request.run, settings.policy.runs_per_approval)
     except LocalError:
         approvals.hold(terms)
@@ -51,7 +51,9 @@ def consider(home: SiteHome, request: Request, offer: Offer) -> Reply:
     return Reply()
 
 
-def check_cohort(approval: Approval, table: PatientTable) -> None:
+def check_current(approval: Approval, table: PatientTable) -> None:
+    if approval.releases != RELEASES:
+        raise not_approved(approval.plan.hash)
     if digest(Snapshot.of(approval.plan, table)) != approval.cohort:
         raise LocalError(
             "cohort_changed",

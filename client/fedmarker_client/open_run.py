@@ -15,7 +15,7 @@ from fedmarker_client.approvals import Approvals
 from fedmarker_client.cohort import prepare_patients
 from fedmarker_client.home import SiteHome
 from fedmarker_client.ledger import Ledger
-from fedmarker_client.offers import check_cohort
+from fedmarker_client.offers import check_current
 
 
 class OpenRun:
@@ -25,7 +25,7 @@ class OpenRun:
         approval = approvals.approval(plan_hash)
         plan = approval.plan
         settings.policy.check(plan, settings.name, table.columns)
-        check_cohort(approval, table)
+        check_current(approval, table)
         approvals.count_run(plan_hash, run, settings.policy.runs_per_approval)
 
         cache = home.path / settings.cache

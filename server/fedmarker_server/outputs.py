@@ -3,10 +3,10 @@
 from itertools import count
 from pathlib import Path
 
+from fedmarker.evaluation.assessment import Study
 from fedmarker.federation.wire import encode
 from fedmarker.files import write_atomically
 from fedmarker.study.model_file import SUFFIX
-from fedmarker.study.pipeline import Study
 from fedmarker.study.results import Metrics, Results
 from fedmarker_server.report.page import render_report
 

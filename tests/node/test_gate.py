@@ -52,7 +52,7 @@ def test_an_unapproved_plan_is_refused(rounds):
         SumValues(view=changed(model="other")),
         SumValues(view=changed(split=Split(site="b"))),
         SumValues(view=changed(layout=Layout(inputs=TableColumns(numbers=("fold",))))),
-        Evaluate(views=(changed(split=Split(fold=0)),)),
+        Evaluate(views=(changed(split=Split(fold=0)),), shares=((0.5, 0.5),)),
     ],
 )
 def test_a_task_outside_the_plan_is_refused(rounds, task):

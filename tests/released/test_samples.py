@@ -9,6 +9,7 @@ from pathlib import Path
 
 import pytest
 
+from fedmarker.errors import LocalError
 from fedmarker.federation.wire import digest
 from fedmarker.study.model_file import ModelFile
 from fedmarker.study.results import Results
@@ -17,6 +18,7 @@ from fedmarker_client import audit
 from fedmarker_client.approvals import Approvals
 from fedmarker_client.home import SiteHome
 from fedmarker_client.ledger import Ledger
+from fedmarker_client.offers import check_current
 from fedmarker_client.snapshot import Snapshot
 from tests.networks.scans import scan_cohort
 from tests.support import score_tables
@@ -53,7 +55,7 @@ def test_a_sites_kept_combat_parameters_are_found(patients, site):
     assert score("radiomics", patients[85:86], site) == pytest.approx(expected, rel=1e-6)
 
 
-def test_an_approval_still_holds_for_the_same_patients(patients, site):
+def test_an_approval_opens_and_names_the_same_patients(patients, site):
     (plan_hash,) = Approvals(site).approved_hashes()
     approval = Approvals(site).approval(plan_hash)
     patients.to_csv(path := site.path / "patients.csv", index=False)
@@ -76,3 +78,9 @@ def test_results_open():
     written = json.loads((SAMPLES / "results.json").read_text())
     external = Results.model_validate(written).models["clinical"].external
     assert external.auc == written["models"]["clinical"]["external"]["auc"]
+
+
+def test_an_approval_of_fewer_releases_is_asked_for_again(site):
+    (plan_hash,) = Approvals(site).approved_hashes()
+    with pytest.raises(LocalError, match="fedmarker site approve"):
+        check_current(Approvals(site).approval(plan_hash), table=None)

@@ -50,7 +50,8 @@ def test_folds_are_stratified_seeded_and_blind_to_row_order():
 def test_a_lone_training_site_fits_inside():
     plan = plan_for(train="a", validate="b", validation={"folds": 5, "column": "fold"})
     study, transport = run_recorded(plan, table := cohort(0))
-    assert [task.kind for task in transport.tasks("a")] == ["describe", "train_inside"]
+    assert [task.kind for task in transport.tasks("a")[:2]] == ["describe", "train_inside"]
+    assert all(task.model is None for task in transport.tasks("a"))
     expected = pooled_cv(table[table.site == "a"], "fold")
     assert study.results.models["m"].cv.auc == pytest.approx(expected)
 

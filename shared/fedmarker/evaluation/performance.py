@@ -1,11 +1,12 @@
 """Each site scores the patients whom a model did not see, and releases summaries only."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 
 import numpy as np
 from pydantic import Field
 
-from fedmarker.evaluation.auc import Auc, Stratum, combine, stratified_auc
+from fedmarker.evaluation.auc import Auc, combine, stratified_auc
+from fedmarker.evaluation.held_out import HeldOut, Shares
 from fedmarker.evaluation.histogram import Groups, Histogram, pooled_auc, roc_curve
 from fedmarker.federation.task import Answer, SiteTask
 from fedmarker.methods.adaptation import keep_adaptation, without_adaptation
@@ -32,6 +33,7 @@ class Evaluate(SiteTask[Performance]):
     )
     views: tuple[View, ...] = Field(min_length=1)
     """One model's fits, each on its own split."""
+    shares: tuple[Shares, ...]
 
     @property
     def model(self) -> str:
@@ -39,8 +41,9 @@ class Evaluate(SiteTask[Performance]):
 
     def run(self, site: SiteData) -> Performance:
         min_cell = site.plan.min_cell
-        strata = _strata(site, self.views)
-        labels = np.concatenate([stratum.labels for stratum in strata])
+        held = HeldOut.score(site, self.views, self.shares)
+        held.save(site, self.model, self.views[0].outcome)
+        strata, labels = held.strata(), held.known().labels
         classes = np.bincount(labels, minlength=self.views[0].classes).tolist()
         counts = Performance(
             found=len(site.patients.table) + len(site.patients.excluded),
@@ -56,22 +59,12 @@ class Evaluate(SiteTask[Performance]):
         new_site = not site.trains or site.plan.validation.leave_one_site_out
         if new_site and any(plain):
             views = [own or view for own, view in zip(plain, self.views, strict=True)]
-            unadapted = stratified_auc(_strata(site, views))
+            unadapted = stratified_auc(HeldOut.score(site, views, self.shares).strata())
         if not site.trains and len(classes) == 2:
             scores = strata[0].scores[:, 0]
             histogram = tuple(Groups.of(scores[labels == label], min_cell) for label in (0, 1))
         figures = {"auc": auc, "unadapted": unadapted and unadapted.value, "histogram": histogram}
         return counts.model_copy(update=figures)
-
-
-def _strata(site: SiteData, views: Sequence[View]) -> list[Stratum]:
-    """One for each split. Patients who were left out alone can only be compared across splits."""
-    known = site.labels[views[0].outcome] >= 0
-    scored = (site.scores(view, site.held_out(view.split) & known) for view in views)
-    strata = [Stratum(frame.values, frame.labels) for frame in scored]
-    if views[0].split.patient is None:
-        return strata
-    return [Stratum(*map(np.concatenate, zip(*strata, strict=True)))]
 
 
 def summarize(sites: Mapping[str, Performance], min_cell: int) -> Metrics:

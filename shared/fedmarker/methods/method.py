@@ -53,6 +53,10 @@ class Fit:
         return int(self.class_counts.sum() + 1e-6)
 
     @property
+    def shares(self) -> tuple[float, ...]:
+        return tuple((self.class_counts / self.class_counts.sum()).tolist())
+
+    @property
     def real_counts(self) -> NDArray[np.int64]:
         """`class_counts` before any weighting or resampling."""
         counts: NDArray[np.int64] = self.blocks[list(self.inner_folds)].sum(axis=0)

@@ -2,6 +2,7 @@
 
 from collections import Counter
 
+from fedmarker.evaluation.catalog import ASSESSMENTS
 from fedmarker.evaluation.performance import Evaluate
 from fedmarker.federation.task import Task
 from fedmarker.methods.adaptation import ReleaseEffects
@@ -29,7 +30,8 @@ def fitting_allowance(plan: Plan, name: str) -> Counter[type[Task]]:
 
 def allowance(plan: Plan, site: str) -> Counter[tuple[str | None, type[Task]]]:
     """By model (None for the study as a whole) and kind of task, for one run."""
-    allowed: Counter[tuple[str | None, type[Task]]] = Counter({(None, Describe): 1})
+    allowed: Counter[tuple[str | None, type[Task]]] = Counter()
+    allowed[None, Describe] = allowed[None, Discard] = 1
     outcomes = {name: len(plan.outcomes_of(name)) for name in plan.models}
     if site not in plan.sites.train:
         allowed.update({(name, Evaluate): outcomes[name] for name in plan.models})
@@ -37,8 +39,9 @@ def allowance(plan: Plan, site: str) -> Counter[tuple[str | None, type[Task]]]:
         allowed[None, TrainInside] = 1
     else:
         allowed[None, CountBlocks] = len(plan.outcomes) * len(plan.left_out(plan.splits()))
-        allowed[None, Discard] = int(bool(plan.networks()))
         for name in plan.models:
             allowed.update({(name, t): most for t, most in fitting_allowance(plan, name).items()})
             allowed[name, Evaluate] = outcomes[name] * (len(plan.splits()) > 1)
+    for assessment in ASSESSMENTS:
+        allowed.update({(None, t): most for t, most in assessment.allowance(plan, site).items()})
     return +allowed

@@ -40,5 +40,9 @@ def match_inputs(plan: "Plan", patterns: Iterable[str], columns: Iterable[str]) 
 def used_columns(plan: "Plan", columns: Iterable[str]) -> list[str]:
     """All that the plan reads, but for ids and files."""
     others = [plan.validation.column, *(combat.batch for combat in plan.combats())]
+    columns = list(columns)
     inputs = match_inputs(plan, plan.input_patterns(), columns)
+    evaluation, present = plan.evaluation, set(map(name_key, columns))
+    reported = (*plan.survival_columns(), *(evaluation.baseline or ()), *evaluation.subgroups)
+    others += [name for name in reported if name_key(name) in present]
     return [*plan.label_columns(), *inputs, *plan.report_columns(), *filter(None, others)]

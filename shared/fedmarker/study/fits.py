@@ -123,19 +123,20 @@ class Fits:
         self, fitting: Sequence[Coroutine[Any, Any, Fit]], findings: dict[str, Any]
     ) -> Trained:
         final, *others = await together(fitting)
-        held = tuple(fit.view for fit in others[: len(self.splits) - 1])
-        cv = await final.federation.each(Evaluate(views=held)) if held else {}
+        cv = {}
+        if held := others[: len(self.splits) - 1]:
+            views, shares = zip(*((fit.view, fit.shares) for fit in held), strict=True)
+            cv = await final.federation.each(Evaluate(views=views, shares=shares))
         final = await _with_effects(final)
         if self.name in self.plan.stacked():
             self.finished[self.name, self.outcome] = {f.view.split: f for f in (final, *others)}
         names = self.plan.outcome(self.outcome).class_names
-        shares = (final.class_counts / final.class_counts.sum()).tolist()
         predictor = Predictor(
             view=final.standalone(),
             features=tuple(column.name for column in final.columns),
             dropped=final.dropped,
-            threshold=shares[1] if len(names) == 2 else None,
-            classes=dict(zip(names, shares, strict=True)) if len(names) > 2 else {},
+            threshold=final.shares[1] if len(names) == 2 else None,
+            classes=dict(zip(names, final.shares, strict=True)) if len(names) > 2 else {},
         )
         found = final.found(**findings).findings
         return Trained(predictor=predictor, cv=cv, curve=final.curve, findings=found)

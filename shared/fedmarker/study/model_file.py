@@ -30,6 +30,12 @@ class Predictor(Message):
     classes: dict[str, float] = optional({})
     """In its place, if there are more than two: each class's share of the training patients."""
 
+    @property
+    def shares(self) -> tuple[float, ...]:
+        if self.threshold is None:
+            return tuple(self.classes.values())
+        return 1 - self.threshold, self.threshold
+
     def needed_columns(self) -> set[str]:
         """The table's columns that can change a score."""
         layout, *feeding = layouts = [view.layout for view in self.view.with_feeding()]

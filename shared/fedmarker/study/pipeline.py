@@ -1,12 +1,14 @@
 """A whole study: survey the sites, train, validate externally, and gather the results."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
 
 from fedmarker import __version__
+from fedmarker.evaluation.assessment import Study
+from fedmarker.evaluation.catalog import ASSESSMENTS
 from fedmarker.evaluation.performance import Evaluate, summarize
 from fedmarker.federation.lockstep import Federation, drive, together
 from fedmarker.federation.rounds import Rounds
+from fedmarker.methods.deposit import Discard
 from fedmarker.methods.logistic import Probability
 from fedmarker.methods.view import Layout
 from fedmarker.networks.blueprint import Parameters
@@ -24,12 +26,6 @@ from fedmarker.study.survey import (
     check_software,
 )
 from fedmarker.study.training import Start, train
-
-
-@dataclass(frozen=True)
-class Study:
-    results: Results
-    models: dict[str, ModelFile]
 
 
 def run_study(plan: Plan, rounds: Rounds, *, synthetic: bool = False) -> Study:
@@ -69,7 +65,11 @@ def run_study(plan: Plan, rounds: Rounds, *, synthetic: bool = False) -> Study:
         sites={name: _site_summary(plan, name, site) for name, site in sites.items()},
         models=models,
     )
-    return Study(results, files)
+    study = Study(results, files, layouts)
+    drive(together(each.assess(plan, study) for each in ASSESSMENTS), rounds)
+    drive(Federation(plan.sites.all).each(Discard()), rounds)
+    results.rounds = rounds.count
+    return study
 
 
 def _first_outcomes(plan: Plan) -> str:
@@ -109,7 +109,8 @@ def _validate_all(
 
 async def _validate(plan: Plan, trained: Trained) -> OutcomeResults:
     predictor, validators = trained.predictor, Federation(plan.sites.validate_)
-    external = await validators.each(Evaluate(views=(predictor.view,))) if validators.sites else {}
+    task = Evaluate(views=(predictor.view,), shares=(predictor.shares,))
+    external = await validators.each(task) if validators.sites else {}
     last = predictor.view.steps[-1]
     weights = last.weights[1:].tolist() if isinstance(last, Probability) else []
     cv = summarize(trained.cv, plan.min_cell) if trained.cv else None

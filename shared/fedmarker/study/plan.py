@@ -16,9 +16,10 @@ from fedmarker.features.report_terms import Report
 from fedmarker.features.sources import Part
 from fedmarker.methods.combat import Combat
 from fedmarker.methods.view import Split
-from fedmarker.options import Options
+from fedmarker.options import Options, optional
 from fedmarker.privacy.levels import MAX_LEVELS
 from fedmarker.privacy.settings import Privacy
+from fedmarker.study.evaluation_settings import Evaluation, Survival
 from fedmarker.study.model import Model
 from fedmarker.study.names import ModelName, Name, check_distinct
 from fedmarker.study.network_model import NetworkModel
@@ -46,11 +47,6 @@ class Sites(Options):
     def _check(self) -> Self:
         check_distinct("site", list(self.all))
         return self
-
-
-class Survival(Options):
-    time: Name
-    event: Name
 
 
 class DeclaredColumn(Options):
@@ -88,7 +84,8 @@ class Plan(Options):
     sites: Sites
     outcomes: tuple[Outcome, ...] = Field(min_length=1, max_length=MAX_OUTCOMES)
     """The first is the primary one."""
-    survival: Survival | None = None
+    survival: Survival | tuple[Survival, ...] | None = None
+    evaluation: Evaluation = optional(Evaluation())
     columns: dict[Name, DeclaredColumn] = {}  # noqa: RUF012
     validation: Validation = Validation()
     seed: int = 0
@@ -160,8 +157,13 @@ class Plan(Options):
 
     def outcome_columns(self) -> set[str]:
         """Columns that hold the answer, which no model may take in."""
-        survival = (self.survival.time, self.survival.event) if self.survival else ()
-        return set(map(name_key, (*self.label_columns(), *survival)))
+        return set(map(name_key, (*self.label_columns(), *self.survival_columns())))
+
+    def survivals(self) -> tuple[Survival, ...]:
+        return (self.survival,) if isinstance(self.survival, Survival) else self.survival or ()
+
+    def survival_columns(self) -> list[str]:
+        return [column for each in self.survivals() for column in (each.time, each.event)]
 
     def label_columns(self) -> list[str]:
         return [outcome.column for outcome in self.outcomes if outcome.column]

@@ -131,6 +131,9 @@ class ModelResults(OutcomeResults):
     privacy: PrivacyStatement | None = None
     outcomes: dict[str, OutcomeResults]
 
+    def by_outcome(self) -> dict[str, OutcomeResults]:
+        return {self.outcome: self, **self.outcomes}
+
 
 class SiteSummary(BaseModel):
     role: str

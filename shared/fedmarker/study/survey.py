@@ -54,7 +54,7 @@ class Describe(SiteTask[Description]):
         excluded += Counter(outcome_missing=int((~site.labelled).sum()))
         names = match_inputs(plan, plan.input_patterns(), patients.table.columns)
         # A misspelt survival column would let a wildcard take in the real one.
-        for column in dict(plan.survival or {}).values() if site.trains else ():
+        for column in plan.survival_columns() if site.trains else ():
             patients.table.cells(column)
         for column in plan.report_columns():
             patients.table.cells(column)
