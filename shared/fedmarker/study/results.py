@@ -2,6 +2,8 @@
 
 from pydantic import BaseModel
 
+from fedmarker.evaluation.comparison.results import Comparators
+
 
 class Discrimination(BaseModel):
     auc: float | None
@@ -159,3 +161,5 @@ class Results(BaseModel):
     rounds: int
     sites: dict[str, SiteSummary]
     models: dict[str, ModelResults]
+    comparators: dict[str, Comparators] = {}
+    """By outcome."""
