@@ -3,6 +3,7 @@
 from pydantic import BaseModel
 
 from fedmarker.evaluation.comparison.results import Comparators
+from fedmarker.evaluation.metric_results import Figures, RandomEffects, Subgroups
 
 
 class Discrimination(BaseModel):
@@ -11,23 +12,27 @@ class Discrimination(BaseModel):
     n: int
 
 
-class SiteMetrics(Discrimination):
+class SiteMetrics(Figures, Discrimination):
     excluded: int
     auc_unadapted: float | None = None
     withheld: str | None = None
     """Why the site has no AUC, in plain words."""
+    curves_withheld: str | None = None
+    """Why it is not in the curves."""
 
 
-class Metrics(Discrimination):
+class Metrics(Figures, Discrimination):
     """`auc` is the within-site AUC: each site's own, weighted by its positive-negative pairs."""
 
     sites: dict[str, SiteMetrics]
     pooled_auc: float | None = None
-    """External only. Pairs across sites are compared by group means, so it is approximate."""
+    """Pairs across sites or folds are compared by group means: see `approximate`."""
+    pooled_auc_ci: tuple[float, float] | None = None
+    random_effects: RandomEffects | None = None
+    """Null with fewer than two sites' AUCs."""
+    subgroups: list[Subgroups] = []
     auc_unadapted: float | None = None
     """The AUC when new sites do not estimate their own ComBat shift and scale."""
-    roc: list[tuple[float, float]] | None = None
-    """External only: (1 - specificity, sensitivity), from the same group means."""
 
 
 class TrainingCurve(BaseModel):
