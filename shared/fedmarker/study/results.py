@@ -2,8 +2,10 @@
 
 from pydantic import BaseModel
 
+from fedmarker.evaluation.baseline.results import Baseline
 from fedmarker.evaluation.comparison.results import Comparators
 from fedmarker.evaluation.metric_results import Figures, RandomEffects, Subgroups
+from fedmarker.evaluation.site_effects.results import SiteEffects
 
 
 class Discrimination(BaseModel):
@@ -166,5 +168,8 @@ class Results(BaseModel):
     rounds: int
     sites: dict[str, SiteSummary]
     models: dict[str, ModelResults]
+    baseline: Baseline | None = None
+    site_effects: dict[str, SiteEffects] = {}
+    """By model, for those that harmonize and are not private."""
     comparators: dict[str, Comparators] = {}
     """By outcome."""

@@ -1,0 +1,1 @@
+"""The baseline table: who the patients are, by site, role and class."""

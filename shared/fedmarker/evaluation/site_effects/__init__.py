@@ -1,0 +1,1 @@
+"""How much the sites differ in each feature, before and after ComBat."""
