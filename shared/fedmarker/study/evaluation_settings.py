@@ -1,21 +1,59 @@
 """A study file's `evaluation:` and `survival:`."""
 
-from typing import Any
+from itertools import pairwise
+from typing import Annotated, Any, Self
 
-from pydantic import Field
+from pydantic import BeforeValidator, Field, TypeAdapter, model_validator
 
 from fedmarker.options import Options, optional
-from fedmarker.study.names import ModelName, Name
+from fedmarker.study.columns import BOOKKEEPING
+from fedmarker.study.names import ModelName, Name, check_distinct
+from fedmarker.tables.rows import name_key
+
+MAX_SURVIVALS = 10
 
 
 class Survival(Options):
     time: Name
     event: Name
     name: Name | None = optional()
+    unit: Name | None = optional()
+    """Of the times, for the axes."""
+    grid: tuple[float, ...] = optional((), max_length=100)
+    """Public times at which patients are counted. Without it, each site takes round ones."""
 
     @property
     def key(self) -> str:
         return self.name or self.time
+
+    @classmethod
+    def from_scalar(cls, value: Any) -> Any:
+        raise ValueError("write {time: COLUMN, event: COLUMN}, or a list of these")
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        if name_key(self.time) == name_key(self.event):
+            raise ValueError("`time` and `event` are one column; name two")
+        if {name_key(self.time), name_key(self.event)} & BOOKKEEPING:
+            raise ValueError("`time` and `event` cannot be columns of ids, sites or files")
+        rising = all(early < late for early, late in pairwise(self.grid))
+        if self.grid and not (rising and self.grid[0] >= 0 and self.grid[-1] > 0):
+            raise ValueError("write `grid` as rising times from 0 on, as in [12, 24, 36]")
+        return self
+
+
+def _read_survivals(written: Any) -> Any:
+    """Tells the two forms apart first, so that an error speaks only of the one that was meant."""
+    if not isinstance(written, list | tuple):
+        return written if written is None else Survival.model_validate(written)
+    entries = TypeAdapter(tuple[Survival, ...]).validate_python(written)
+    check_distinct("survival entry", [entry.key for entry in entries])
+    if len(entries) > MAX_SURVIVALS:
+        raise ValueError(f"list at most {MAX_SURVIVALS} entries")
+    return entries
+
+
+Survivals = Annotated[Survival | tuple[Survival, ...] | None, BeforeValidator(_read_survivals)]
 
 
 class Evaluation(Options):

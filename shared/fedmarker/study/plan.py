@@ -19,7 +19,7 @@ from fedmarker.methods.view import Split
 from fedmarker.options import Options, optional
 from fedmarker.privacy.levels import MAX_LEVELS
 from fedmarker.privacy.settings import Privacy
-from fedmarker.study.evaluation_settings import Evaluation, Survival
+from fedmarker.study.evaluation_settings import Evaluation, Survival, Survivals
 from fedmarker.study.model import Model
 from fedmarker.study.names import ModelName, Name, check_distinct
 from fedmarker.study.network_model import NetworkModel
@@ -84,7 +84,7 @@ class Plan(Options):
     sites: Sites
     outcomes: tuple[Outcome, ...] = Field(min_length=1, max_length=MAX_OUTCOMES)
     """The first is the primary one."""
-    survival: Survival | tuple[Survival, ...] | None = None
+    survival: Survivals = None
     evaluation: Evaluation = optional(Evaluation())
     columns: dict[Name, DeclaredColumn] = {}  # noqa: RUF012
     validation: Validation = Validation()

@@ -6,6 +6,7 @@ from fedmarker.evaluation.baseline.results import Baseline
 from fedmarker.evaluation.comparison.results import Comparators
 from fedmarker.evaluation.metric_results import Figures, RandomEffects, Subgroups
 from fedmarker.evaluation.site_effects.results import SiteEffects
+from fedmarker.evaluation.survival.results import SurvivalResults
 
 
 class Discrimination(BaseModel):
@@ -139,6 +140,8 @@ class ModelResults(OutcomeResults):
     """What was fitted, in order and in plain words."""
     privacy: PrivacyStatement | None = None
     outcomes: dict[str, OutcomeResults]
+    survival: dict[str, SurvivalResults] = {}
+    """By the name of each of the plan's `survival` entries, if the first outcome is binary."""
 
     def by_outcome(self) -> dict[str, OutcomeResults]:
         return {self.outcome: self, **self.outcomes}
