@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 from fedmarker.errors import LocalError
 from fedmarker.evaluation.performance import Evaluate
+from fedmarker.evaluation.site_effects.release import BatchMoments, MeasureShift, is_measurable
 from fedmarker.federation.task import Task
 from fedmarker.methods.adaptation import ReleaseEffects
 from fedmarker.methods.view import Feed, FittingSum, FittingTask, Layout, Split, View
@@ -59,10 +60,14 @@ class Admission:
                 return nested and self._view_fits(view)
             case ReleaseEffects(view=view):
                 return self._view_fits(view) and view.split == Split()
+            case BatchMoments(view=view) | MeasureShift(view=view):
+                return is_measurable(self._plan, view) and self._view_fits(view)
             case Evaluate(views=views, shares=shares):
                 whole = [view.split for view in views] == self._evaluated
                 whole &= list(map(len, shares)) == [view.classes for view in views]
                 one_model = len({(view.model, view.outcome) for view in views}) == 1
+                if saved := self._plan.saved().get(task.model):
+                    return whole and saved.is_itself(views[0], shares[0], self._plan.outcomes)
                 return whole and one_model and all(map(self._view_fits, views))
             case CountBlocks(outcome=outcome, without=without):
                 return outcome in self._classes and without in self._plan.left_out(self._outers)

@@ -3,6 +3,8 @@
 from collections import Counter
 from collections.abc import Iterator
 
+from fedmarker.evaluation.baseline.columns import as_levels
+from fedmarker.evaluation.baseline.release import readable
 from fedmarker.methods.kernels.naive_bayes import NaiveBayes
 from fedmarker.methods.kernels.prototypes import OnPrototypes
 from fedmarker.methods.kernels.qda import Qda
@@ -15,6 +17,7 @@ from fedmarker.study.allowance import allowance
 from fedmarker.study.columns import match_inputs
 from fedmarker.study.plan import Plan
 from fedmarker.study.privacy_cost import outside_epsilon
+from fedmarker.study.saved_inputs import saved_warnings
 from fedmarker.tables.rows import name_key
 from fedmarker.tables.table import PatientTable
 from fedmarker_client.approvals import Approvals, Terms
@@ -48,12 +51,13 @@ def write_notice(home: SiteHome, terms: Terms, table: PatientTable, snapshot: Sn
     role = "trains the models" if site in plan.sites.train else "validates the finished models"
     lines = [
         f"Study {plan.name}, plan {plan.hash}",
-        f"Training sites: {', '.join(plan.sites.train)}. "
+        f"Training sites: {', '.join(plan.sites.train) or 'none'}. "
         f"Validation sites: {', '.join(plan.sites.validate_) or 'none'}.",
         f"This site, {site}, {role} with the {len(table)} patients of its table.",
         f"Outcome: {'; '.join(outcome.describe() for outcome in plan.outcomes)}.",
         *(f"Model {name}: {model.describe()}." for name, model in plan.models.items()),
         *_columns(plan, table, trains=site in plan.sites.train),
+        *saved_warnings(plan, site, table),
         "",
         f"What will leave, in each of up to {settings.policy.runs_per_approval} runs:",
         *_releases(plan, site),
@@ -83,6 +87,11 @@ def _columns(plan: Plan, table: PatientTable, *, trains: bool) -> Iterator[str]:
         texts = map(level_of, table.texts(name))
         if trains and (levels := shared_levels(texts, plan.min_cell)):
             yield f"These values of {name} will leave: {', '.join(levels)}."
+    for name, column in readable(plan, table):
+        own = as_levels(column)
+        shared = ", ".join(shared_levels(own or (), plan.min_cell)) or "none"
+        what = "its mean, SD and group means" if own is None else f"counts of the values {shared}"
+        yield f"For the baseline table, of {name}: {what}."
 
 
 def _releases(plan: Plan, site: str) -> Iterator[str]:
@@ -130,6 +139,9 @@ def _masks(terms: Terms, site: str, pinned: dict[str, str]) -> Iterator[str]:
 
 def _privacy(home: SiteHome, plan: Plan) -> Iterator[str]:
     ledger, settings = Ledger(home), home.settings()
+    if plan.saved():
+        yield "Nothing is trained, so no epsilon is spent. What this site releases has no noise."
+        return
     if not plan.private_models():
         yield "No model of this plan is differentially private."
         return

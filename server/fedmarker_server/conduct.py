@@ -12,6 +12,7 @@ from filelock import FileLock, Timeout
 from fedmarker import __version__
 from fedmarker.console import note, progress
 from fedmarker.errors import FedmarkerError
+from fedmarker.evaluation.assessment import Study
 from fedmarker.federation.envelope import Offer, Reply, Request
 from fedmarker.federation.journal import Journal
 from fedmarker.federation.refusals import SiteRefusedError
@@ -21,6 +22,7 @@ from fedmarker.federation.wire import encode
 from fedmarker.study.pipeline import run_study
 from fedmarker.study.plan import Plan
 from fedmarker.study.results import Results
+from fedmarker.study.saved_files import check_apart
 from fedmarker_server.outputs import summary, write_outputs
 
 _AWAITING_STEWARD = {"not_approved", "cohort_changed"}
@@ -47,8 +49,10 @@ def conduct_study(
     restart: bool = False,
     observe: Callable[[Event], None] = lambda _: None,
     synthetic: bool = False,
+    finish: Callable[[Study], None] = lambda _: None,
 ) -> Results:
-    """`deadline_s` is how long the stewards have to approve."""
+    """`deadline_s` is how long the stewards have to approve. `finish` may add to the results."""
+    check_apart(plan, out)
     for model in plan.networks().values():
         model.network.require_weights()
     with ExitStack() as stack:
@@ -70,6 +74,7 @@ def conduct_study(
             observe(Event("running"))
             rounds = Rounds(transport, plan.hash, run, journal, on_round)
             study = run_study(plan, rounds, synthetic=synthetic)
+        finish(study)
         write_outputs(study, out)
         journal.close()
     observe(Event("finished", rounds.count))

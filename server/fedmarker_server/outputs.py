@@ -15,7 +15,8 @@ REPORT = "report.html"
 
 def write_outputs(study: Study, out: Path) -> None:
     """Another run's outputs in the same folder move to `earlier/N`."""
-    files = {out / "models" / f"{name}{SUFFIX}": encode(m) for name, m in study.models.items()}
+    trained = {name: m for name, m in study.models.items() if not study.results.models[name].origin}
+    files = {out / "models" / f"{name}{SUFFIX}": encode(m) for name, m in trained.items()}
     files[out / REPORT] = render_report(study.results).encode()
     files[out / "results.json"] = study.results.model_dump_json(indent=2).encode()
     present = {path for path in (*files, *out.glob(f"models/*{SUFFIX}")) if path.exists()}
@@ -35,6 +36,8 @@ def summary(results: Results, out: Path) -> str:
         parts = {"cross-validated": model.cv, "external": model.external}
         figures = [f"{label} {_auc(metrics)}" for label, metrics in parts.items() if metrics]
         lines.append(f"{name}: {'; '.join(figures) or 'trained, not validated'}")
+        if model.origin:
+            lines.append(f"  {model.origin.describe()}")
         if search := model.search:
             best = search.candidates[search.winner]
             lines.append(f"  Chosen: {best.inputs}, {best.select}, {best.classifier}")

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from contextlib import AbstractContextManager
+from functools import partial
 from pathlib import Path
 
 from fedmarker.errors import FedmarkerError
@@ -11,10 +12,12 @@ from fedmarker.files import write_atomically
 from fedmarker.options import read_options, unknown
 from fedmarker.study.plan import Plan
 from fedmarker.study.results import Results
+from fedmarker.study.saved_files import check_apart
 from fedmarker_client.approvals import Approvals
 from fedmarker_client.home import SiteHome
 from fedmarker_server.conduct import conduct_study, journal_of
 from fedmarker_simulation.engines.embedded import embedded_engine
+from fedmarker_simulation.pooled_fit import add_pooled_fits
 from fedmarker_simulation.sites import set_up_sites
 
 
@@ -29,6 +32,7 @@ def simulate_study(
 ) -> Results:
     """Write the report, results and models to `out`, and print a summary."""
     plan = read_options(study, Plan)
+    check_apart(plan, out)
     homes = set_up_sites(plan, data, out / "sites")
     # An interrupted simulation resumes only on the patients that it began with.
     cohorts = [Approvals(SiteHome(home)).approval(plan.hash).cohort for home in homes.values()]
@@ -38,7 +42,10 @@ def simulate_study(
         write_atomically(stamp, cohort)
     try:
         with _start(engine, homes) as transport:
-            return conduct_study(plan, transport, out, deadline_s=0, synthetic=synthetic)
+            pool = partial(add_pooled_fits, plan, homes)
+            return conduct_study(
+                plan, transport, out, deadline_s=0, synthetic=synthetic, finish=pool
+            )
     except SiteRefusedError as error:
         # Here, unlike in a deployment, the user owns every site and may read its log.
         causes = (f"Site {s}: {_last_entry(homes[s], code)}" for s, code in error.codes.items())

@@ -23,7 +23,7 @@ def set_up_sites(plan: Plan, data: Path, folder: Path) -> dict[str, Path]:
     sources = find_sites(data.absolute())
     if None in sources and len(plan.sites.all) > 1:
         raise FedmarkerError(f"{data} has no `site` column. Add one that names each row's site.")
-    by_key = {name_key(name or plan.sites.train[0]): source for name, source in sources.items()}
+    by_key = {name_key(name or plan.sites.all[0]): source for name, source in sources.items()}
     homes = {}
     for name in plan.sites.all:
         if name_key(name) not in by_key:

@@ -82,5 +82,9 @@ def adaptation_name(view: View) -> str:
 
 
 def keep_adaptation(site: "SiteData", view: View) -> None:
-    for own in filter(split_at_combat, view.with_feeding()):
-        site.store.keep(adaptation_name(own), _own_effects(site, own))
+    """Under the names by which `predict` looks for them, which are the model file's."""
+    saved = site.plan.saved().get(view.model)
+    in_file = saved.as_in_file(view, site.plan.outcomes) if saved else view
+    for own, named in zip(view.with_feeding(), in_file.with_feeding(), strict=True):
+        if split_at_combat(own):
+            site.store.keep(adaptation_name(named), _own_effects(site, own))

@@ -40,6 +40,7 @@ def match_inputs(plan: "Plan", patterns: Iterable[str], columns: Iterable[str]) 
 def used_columns(plan: "Plan", columns: Iterable[str]) -> list[str]:
     """All that the plan reads, but for ids and files."""
     others = [plan.validation.column, *(combat.batch for combat in plan.combats())]
+    others += [each.scanner for model in plan.saved().values() for each in model.reads]
     columns = list(columns)
     inputs = match_inputs(plan, plan.input_patterns(), columns)
     evaluation, present = plan.evaluation, set(map(name_key, columns))

@@ -13,7 +13,7 @@ from fedmarker.federation.wire import MalformedError, Message, decode
 from fedmarker.methods.adaptation import split_at_combat
 from fedmarker.methods.view import View
 from fedmarker.options import optional
-from fedmarker.study.results import PrivacyStatement
+from fedmarker.study.model_card import ModelCard
 
 FORMAT = 1
 SUFFIX = ".fedmarker"
@@ -61,20 +61,6 @@ def _sources(predictors: Sequence[Predictor]) -> list[Source]:
 
 def feature_settings(predictors: Sequence[Predictor]) -> str | None:
     return " ".join(source.fingerprint() for source in _sources(predictors)) or None
-
-
-class ModelCard(Message):
-    study: str
-    plan_hash: str
-    version: str
-    synthetic: bool
-    outcomes: tuple[str, ...]
-    training_sites: tuple[str, ...]
-    steps: tuple[str, ...]
-    cv_auc: float | None
-    external_auc: float | None
-    privacy: PrivacyStatement | None = None
-    intended_use: str = "Research use only. Not a medical device."
 
 
 class _Stamp(BaseModel):

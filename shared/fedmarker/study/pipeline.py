@@ -13,10 +13,12 @@ from fedmarker.methods.logistic import Probability
 from fedmarker.methods.view import Layout
 from fedmarker.networks.blueprint import Parameters
 from fedmarker.study.fits import Trained
-from fedmarker.study.model_file import ModelCard, ModelFile, feature_settings
+from fedmarker.study.model_card import ModelCard
+from fedmarker.study.model_file import ModelFile, feature_settings
 from fedmarker.study.plan import Plan
 from fedmarker.study.privacy_cost import statement
 from fedmarker.study.results import ModelResults, OutcomeResults, Results, SiteSummary
+from fedmarker.study.saved_files import layouts_of, open_saved, origin_of
 from fedmarker.study.stacking import blueprint_of
 from fedmarker.study.survey import (
     Describe,
@@ -29,18 +31,24 @@ from fedmarker.study.training import Start, train
 
 
 def run_study(plan: Plan, rounds: Rounds, *, synthetic: bool = False) -> Study:
+    files = {name: open_saved(plan, name) for name in plan.saved()}
     sites = drive(Federation(plan.sites.all).each(Describe()), rounds)
     check_software(plan, sites)
     check_declared(plan, sites)
-    layouts = {
-        name: tuple(agree_layout(plan, variant, sites) for variant in model.variants())
-        for name, model in plan.models.items()
-    }
-    start = Start(layouts=layouts, networks=_initial_networks(plan, layouts))
-    trained = train(plan, start, rounds).models
+    if files:
+        layouts = {name: layouts_of(file) for name, file in files.items()}
+        predictors = (each for file in files.values() for each in file.predictors)
+        trained = tuple(Trained(predictor=each, cv={}, curve=None) for each in predictors)
+    else:
+        layouts = {
+            name: tuple(agree_layout(plan, variant, sites) for variant in model.variants())
+            for name, model in plan.models.items()
+        }
+        start = Start(layouts=layouts, networks=_initial_networks(plan, layouts))
+        trained = train(plan, start, rounds).models
     validated = _validate_all(plan, trained, rounds)
 
-    models, files = {}, {}
+    models = {}
     for name, model in plan.models.items():
         own = [i for i, each in enumerate(trained) if each.predictor.view.model == name]
         primary, *others = own
@@ -49,9 +57,11 @@ def run_study(plan: Plan, rounds: Rounds, *, synthetic: bool = False) -> Study:
             **dict(validated[primary]),
             steps=model.steps() + (search.winner_steps if search else []),
             privacy=statement(plan, name),
+            origin=origin_of(plan, name),
             outcomes={trained[i].predictor.view.outcome: validated[i] for i in others},
         )
-        files[name] = _model_file(plan, [trained[i] for i in own], models[name], synthetic)
+        if name not in files:
+            files[name] = _model_file(plan, [trained[i] for i in own], models[name], synthetic)
     results = Results(
         name=plan.name,
         plan_hash=plan.hash,
@@ -98,8 +108,10 @@ def _validate_all(
     plan: Plan, trained: Sequence[Trained], rounds: Rounds
 ) -> dict[int, OutcomeResults]:
     """By index. Table models share a round, and each network fills one of its own."""
-    networks = [[index] for index, model in enumerate(trained) if model.curve]
-    tables = [index for index, model in enumerate(trained) if not model.curve]
+    saved = [name for name, model in plan.saved().items() if model.has_network]
+    large = [bool(model.curve) or model.predictor.view.model in saved for model in trained]
+    networks = [[index] for index, is_large in enumerate(large) if is_large]
+    tables = [index for index, is_large in enumerate(large) if not is_large]
     validated: dict[int, OutcomeResults] = {}
     for group in (tables, *networks):
         results = drive(together(_validate(plan, trained[index]) for index in group), rounds)

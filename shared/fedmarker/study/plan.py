@@ -14,6 +14,7 @@ from pydantic import (
 
 from fedmarker.features.report_terms import Report
 from fedmarker.features.sources import Part
+from fedmarker.features.volume import volume_part
 from fedmarker.methods.combat import Combat
 from fedmarker.methods.view import Split
 from fedmarker.options import Options, optional
@@ -25,6 +26,8 @@ from fedmarker.study.names import ModelName, Name, check_distinct
 from fedmarker.study.network_model import NetworkModel
 from fedmarker.study.outcome import Outcome, check_outcomes
 from fedmarker.study.plan_checks import check_models, check_validation
+from fedmarker.study.saved_checks import check_saved
+from fedmarker.study.saved_model import SavedModel
 from fedmarker.study.search_model import SearchModel
 from fedmarker.study.table_model import TableModel
 from fedmarker.study.validation import Validation
@@ -36,7 +39,8 @@ MAX_OUTCOMES = 20
 
 
 class Sites(Options):
-    train: tuple[Name, ...] = Field(min_length=1, max_length=MAX_SITES)
+    train: tuple[Name, ...] = Field((), max_length=MAX_SITES)
+    """None, in a plan that validates saved models."""
     validate_: tuple[Name, ...] = Field((), alias="validate", max_length=MAX_SITES)
 
     @property
@@ -70,6 +74,12 @@ def _read_model(written: Any) -> Any:
     if isinstance(written, Model):
         return written
     keys = written.keys() if isinstance(written, dict) else set()
+    if "file" in keys:
+        from fedmarker.study.saved_files import read_entry
+
+        return read_entry(written)
+    if "sha256" in keys:
+        return SavedModel.model_validate(written)
     if "search" in keys:
         return SearchModel.model_validate(written)
     is_network = "network" in keys or ("inputs" not in keys and keys & {"crop", "training"})
@@ -135,7 +145,13 @@ class Plan(Options):
         return next(outcome for outcome in self.outcomes if outcome.key == key)
 
     def outcomes_of(self, model: str) -> list[Outcome]:
-        return list(map(self.outcome, self.models[model].outcomes)) or list(self.outcomes)
+        own = self.models[model]
+        keys = own.matched(self.outcomes) if isinstance(own, SavedModel) else own.outcomes
+        return list(map(self.outcome, keys)) or list(self.outcomes)
+
+    def saved(self) -> dict[str, SavedModel]:
+        """All of its models or none. A plan of them has no training site, and so no `cv`."""
+        return {name: m for name, m in self.models.items() if isinstance(m, SavedModel)}
 
     def private_models(self) -> dict[str, Privacy]:
         return {name: model.privacy for name, model in self.models.items() if model.privacy}
@@ -178,8 +194,17 @@ class Plan(Options):
 
     def parts(self, site: str | None = None) -> list[Part]:
         """What is computed from each patient's scans: at this site, or at any."""
-        parts = dict.fromkeys(part for model in self.models.values() for part in model.parts())
-        return [part for part in parts if part.needed or site not in self.sites.validate_]
+        parts = (part for model in self.models.values() for part in model.parts())
+        own = [part for part in parts if part.needed or site not in self.sites.validate_]
+        return list(dict.fromkeys([*own, *filter(None, [self.volume_part()])]))
+
+    def volume_part(self) -> Part | None:
+        """What gives the tumour's volume, if the models are compared with it."""
+        wanted = self.evaluation.volume
+        if wanted is None:
+            wanted = len(self.private_models()) < len(self.models)
+        parts = [part for model in self.models.values() for part in model.parts()]
+        return volume_part(parts) if wanted else None
 
     def networks(self) -> dict[str, NetworkModel]:
         return {name: m for name, m in self.models.items() if isinstance(m, NetworkModel)}
@@ -215,6 +240,8 @@ class Plan(Options):
             if "search" in models:
                 raise ValueError("`search:` is short for a model named search; rename the other")
             written["models"] = models | {"search": {"search": written.pop("search")}}
+        if isinstance(sites := written.get("sites"), dict) and not sites.get("train"):
+            written.setdefault("validation", "none")
         outcomes = [written.pop("outcome")] if "outcome" in written else written["outcomes"]
         if isinstance(outcomes, dict):
             outcomes = [
@@ -227,6 +254,7 @@ class Plan(Options):
     def _check(self) -> Self:
         check_outcomes(self.outcomes)
         check_distinct("model", list(self.models))
+        check_saved(self)
         check_models(self)
         check_validation(self)
         return self

@@ -7,6 +7,7 @@ from fedmarker.evaluation.comparison.results import Comparators
 from fedmarker.evaluation.metric_results import Figures, RandomEffects, Subgroups
 from fedmarker.evaluation.site_effects.results import SiteEffects
 from fedmarker.evaluation.survival.results import SurvivalResults
+from fedmarker.study.origin import Origin
 
 
 class Discrimination(BaseModel):
@@ -140,6 +141,8 @@ class ModelResults(OutcomeResults):
     """What was fitted, in order and in plain words."""
     privacy: PrivacyStatement | None = None
     outcomes: dict[str, OutcomeResults]
+    origin: Origin | None = None
+    """Of a saved model, which this study validated but did not train."""
     survival: dict[str, SurvivalResults] = {}
     """By the name of each of the plan's `survival` entries, if the first outcome is binary."""
 

@@ -14,6 +14,7 @@ from fedmarker.study.frame_cache import FrameCache
 from fedmarker.study.outcome import read_labels
 from fedmarker.study.patients import Patients
 from fedmarker.study.plan import Plan
+from fedmarker.study.saved_inputs import input_frame
 from fedmarker.study.site_store import SiteStore
 
 
@@ -75,13 +76,15 @@ class SiteData:
         if steps:
             compute = partial(self._after_last, view, steps)
             return self._frames.get(_key(view, steps), compute, follows=_key(view, steps[:-1]))
-        own = self._frames.get(view.layout.content_key, lambda: self.patients.frame(view.layout))
+        read = partial(input_frame, self.plan, self.patients, view.layout)
+        own = self._frames.get(view.layout.content_key, read)
 
         def fed() -> Frame:
             return replace(own, values=np.hstack([*map(self._values, view.feeds), own.values]))
 
         inputs = self._frames.get(_key(view, ()), fed) if view.feeds else own
-        labels = self.labels[view.outcome]
+        # What feeds a saved model may be of an outcome that the plan does not have.
+        labels = self.labels.get(view.outcome, inputs.labels)
         training = (labels >= 0) & ~self.held_out(view.split)
         return replace(inputs, labels=labels, folds=self.folds, training=training)
 
@@ -96,7 +99,7 @@ class SiteData:
         before, step = self._after(view, steps[:-1]), self.store.resolve(steps[-1])
         # Steps come from the coordinator. Clipping bounds a patient's part only if none mixes rows.
         # A network never does.
-        apart = self.plan.models[view.model].privacy and not self.held_out(view.split).all()
+        apart = not self.held_out(view.split).all() and self.plan.models[view.model].privacy
         return (before.after_each if apart and not step.reads_crops else before.after)(step)
 
     def _folds(self) -> NDArray[np.int64]:

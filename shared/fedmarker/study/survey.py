@@ -7,6 +7,8 @@ import numpy as np
 
 from fedmarker import __version__
 from fedmarker.errors import FedmarkerError, LocalError
+from fedmarker.evaluation.baseline.columns import check_named
+from fedmarker.evaluation.survival.follow_up import read_follow_up
 from fedmarker.federation.task import Answer, SiteTask
 from fedmarker.federation.wire import Message
 from fedmarker.methods.view import Layout, TableColumns
@@ -16,6 +18,7 @@ from fedmarker.privacy.levels import MAX_LEVELS, level_of, looks_identifying, sh
 from fedmarker.study.columns import BOOKKEEPING, match_inputs
 from fedmarker.study.model import Model
 from fedmarker.study.plan import DeclaredColumn, Plan
+from fedmarker.study.saved_inputs import check_coding
 from fedmarker.study.site_data import SiteData
 from fedmarker.tables.rows import name_key
 
@@ -53,11 +56,11 @@ class Describe(SiteTask[Description]):
         excluded = Counter(error.code for error in patients.excluded.values())
         excluded += Counter(outcome_missing=int((~site.labelled).sum()))
         names = match_inputs(plan, plan.input_patterns(), patients.table.columns)
-        # A misspelt survival column would let a wildcard take in the real one.
-        for column in plan.survival_columns() if site.trains else ():
-            patients.table.cells(column)
+        read_follow_up(site)
         for column in plan.report_columns():
             patients.table.cells(column)
+        check_coding(plan, patients.table)
+        check_named(plan, patients.table)
         declared = plan.declared()
         return Description(
             software=software(plan),
