@@ -7,10 +7,12 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import expit, logit, ndtri
 
+from fedmarker.evaluation.estimate import Estimate
 from fedmarker.federation.wire import Message
 from fedmarker.methods.view import Floats
 
 _TAIL = 0.025
+Z_95 = float(ndtri(1 - _TAIL))
 
 
 class Auc(Message):
@@ -27,8 +29,11 @@ class Auc(Message):
             # DeLong's variance is 0 here. Disjoint pairs are independent trials that all agreed.
             bound = _TAIL ** (1 / self.disjoint_pairs)
             return (bound, 1.0) if self.value else (0.0, 1 - bound)
-        reach = ndtri(1 - _TAIL) * np.sqrt(self.variance) / (self.value * (1 - self.value))
+        reach = Z_95 * np.sqrt(self.variance) / (self.value * (1 - self.value))
         return float(expit(logit(self.value) - reach)), float(expit(logit(self.value) + reach))
+
+    def estimate(self) -> Estimate:
+        return Estimate(value=self.value, ci=self.interval())
 
 
 def beaten(scores: Floats, others: Floats) -> Floats:

@@ -1,5 +1,8 @@
 """The assessments of every study. A new one is one file and one line here."""
 
 from fedmarker.evaluation.assessment import Assessment
+from fedmarker.evaluation.subgroups import SubgroupAssessment
 
-ASSESSMENTS: list[Assessment] = []
+ASSESSMENTS: list[Assessment] = [
+    SubgroupAssessment(),
+]

@@ -6,8 +6,10 @@ import numpy as np
 from pydantic import Field
 
 from fedmarker.evaluation.auc import Auc, combine, stratified_auc
+from fedmarker.evaluation.figures import Tables, figures_of
 from fedmarker.evaluation.held_out import HeldOut, Shares
-from fedmarker.evaluation.histogram import Groups, Histogram, pooled_auc, roc_curve
+from fedmarker.evaluation.histogram import pooled_auc
+from fedmarker.evaluation.random_effects import random_effects
 from fedmarker.federation.task import Answer, SiteTask
 from fedmarker.methods.adaptation import keep_adaptation, without_adaptation
 from fedmarker.methods.view import View
@@ -22,14 +24,19 @@ class Performance(Answer):
     labelled: int
     auc: Auc | None = None
     unadapted: float | None = None
-    histogram: Histogram | None = None
+    tables: Tables | None = None
+    fits: int = 1
+    """Those that scored patients here."""
+    splits: int = 1
+    """Those of the whole validation."""
 
 
 class Evaluate(SiteTask[Performance]):
     kind = "evaluate"
     releases = (
-        "The model's AUC on held-out patients, with its variance. From a validation site also the "
-        "mean scores of groups of patients of one class."
+        "The model's AUC on held-out patients, with its variance; how many of each class it called "
+        "what, however few; and the mean scores of groups of patients of one class, unless they "
+        "are training patients and every model is private."
     )
     views: tuple[View, ...] = Field(min_length=1)
     """One model's fits, each on its own split."""
@@ -45,47 +52,60 @@ class Evaluate(SiteTask[Performance]):
         held.save(site, self.model, self.views[0].outcome)
         strata, labels = held.strata(), held.known().labels
         classes = np.bincount(labels, minlength=self.views[0].classes).tolist()
+        curves = not site.trains or len(site.plan.private_models()) < len(site.plan.models)
         counts = Performance(
             found=len(site.patients.table) + len(site.patients.excluded),
             n=sum(classes),
             labelled=int((site.labels[self.views[0].outcome] >= 0).sum()),
+            tables=Tables.of(held, len(classes), min_cell, curves=curves),
+            fits=sum(bool(site.held_out(view.split).any()) for view in self.views),
+            splits=len(self.views),
         )
         if not site.trains:
             keep_adaptation(site, self.views[0])
         if min(classes) < min_cell or (auc := stratified_auc(strata)) is None:
             return counts
-        unadapted = histogram = None
+        unadapted = None
         plain = [without_adaptation(view) for view in self.views]
         new_site = not site.trains or site.plan.validation.leave_one_site_out
         if new_site and any(plain):
             views = [own or view for own, view in zip(plain, self.views, strict=True)]
             unadapted = stratified_auc(HeldOut.score(site, views, self.shares).strata())
-        if not site.trains and len(classes) == 2:
-            scores = strata[0].scores[:, 0]
-            histogram = tuple(Groups.of(scores[labels == label], min_cell) for label in (0, 1))
-        figures = {"auc": auc, "unadapted": unadapted and unadapted.value, "histogram": histogram}
-        return counts.model_copy(update=figures)
+        return counts.model_copy(update={"auc": auc, "unadapted": unadapted and unadapted.value})
 
 
 def summarize(sites: Mapping[str, Performance], min_cell: int) -> Metrics:
     scored = [(site, site.auc) for site in sites.values() if site.auc]
     within = combine([auc for _, auc in scored])
     unadapted = [site.unadapted * auc.pairs for site, auc in scored if site.unadapted is not None]
-    histograms = [site.histogram for site, _ in scored if site.histogram]
+    tables = [(site.tables, site.auc) for site in sites.values() if site.tables]
+    histograms = [(own.histogram, auc) for own, auc in tables if own.histogram]
+    pooled = pooled_auc(histograms) if histograms else None
+    figures = figures_of([own for own, _ in tables], min_cell, combined=True)
+    figures.pooled_over_folds = any(site.splits > 1 for site in sites.values())
     return Metrics(
+        **dict(figures),
         auc=within.value if within else None,
         auc_ci=within.interval() if within else None,
         n=sum(site.n for site in sites.values()),
         sites={name: _site_metrics(site, min_cell) for name, site in sites.items()},
         auc_unadapted=sum(unadapted) / within.pairs if within and unadapted else None,
-        pooled_auc=pooled_auc(within, histograms) if within and histograms else None,
-        roc=roc_curve(histograms) if histograms else None,
+        pooled_auc=pooled.value if pooled else None,
+        pooled_auc_ci=pooled.interval() if pooled else None,
+        random_effects=random_effects({name: s.auc for name, s in sites.items() if s.auc}),
     )
 
 
 def _site_metrics(site: Performance, min_cell: int) -> SiteMetrics:
     too_few = f"Fewer than {min_cell} patients of one class to compare with the other."
+    figures = figures_of([site.tables] if site.tables else [], min_cell, combined=False)
+    figures.pooled_over_folds = site.fits > 1
+    no_curves = too_few
+    if site.tables:
+        no_curves = "Every model is private, so training patients' scores do not leave in groups."
     return SiteMetrics(
+        **dict(figures),
+        curves_withheld=None if site.tables and site.tables.histogram else no_curves,
         auc=site.auc.value if site.auc else None,
         auc_ci=site.auc.interval() if site.auc else None,
         n=site.n,
