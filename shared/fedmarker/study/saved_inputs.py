@@ -25,8 +25,6 @@ def input_frame(plan: Plan, patients: Patients, layout: Layout) -> Frame:
 
 def check_coding(plan: Plan, table: PatientTable) -> None:
     for name, inputs in _inputs(plan):
-        for column in filter(None, [inputs.scanner]):
-            table.cells(column)
         for column in inputs.numbers:
             if table.kind(column) == "text":
                 raise LocalError(
