@@ -64,6 +64,8 @@ class CohortSurvival(BaseModel):
     """Harrell's, of the score, within site and fold. Above 0.5, higher scores fail earlier."""
     withheld: dict[str, str] = {}
     """Why `curves`, `log_rank`, `hazard_ratio` or `c_index` is absent, in plain words."""
+    warnings: list[str] = []
+    """What a reader of the curves should be told."""
 
 
 class SurvivalResults(BaseModel):
