@@ -62,10 +62,12 @@ class Evaluation(Options):
     subgroups: dict[Name, tuple[float, ...]] = Field({}, max_length=20)
     """Columns, each with the cuts that start a group if it holds numbers."""
     site_effects: bool | None = None
-    volume: bool = True
-    """Whether to compare the models with the tumour's volume alone."""
+    volume: bool | None = None
+    """Whether to compare the models with the tumour's volume. By default, if one is not private."""
     alone: tuple[ModelName, ...] | None = None
     """The models that each training hospital also fits alone."""
+    pooled: bool = True
+    """Whether a simulation also fits the models on all training patients in one place."""
 
     @classmethod
     def expand(cls, written: dict[str, Any]) -> dict[str, Any]:

@@ -21,6 +21,7 @@ def check_models(plan: "Plan") -> None:
             raise ValueError(
                 f"{column!r} holds outcomes, ids or files, and cannot be a `report`; name another"
             )
+    _check_baseline(plan)
     for combat in plan.combats():
         if combat.reference and not any(map(combat.refers_to, plan.sites.train)):
             raise ValueError(f"ComBat's reference {combat.reference!r} is not a training site")
@@ -28,6 +29,21 @@ def check_models(plan: "Plan") -> None:
             raise ValueError(
                 "leave_one_site_out would hold out ComBat's reference; drop one of the two"
             )
+
+
+def _check_baseline(plan: "Plan") -> None:
+    columns = list(plan.evaluation.baseline or ())
+    check_distinct("baseline column", columns)
+    others = map(name_key, (plan.validation.column or "", *plan.report_columns()))
+    reserved = {*BOOKKEEPING, *plan.outcome_columns(), *others}
+    for column in columns:
+        if name_key(column) in reserved:
+            raise ValueError(
+                f"{column!r} holds outcomes, ids, files, folds or reports, and cannot be in "
+                "`evaluation.baseline`; take it out"
+            )
+        if "*" in column:
+            raise ValueError(f"`evaluation.baseline` takes no wildcard; spell out {column!r}")
 
 
 def _check_outcomes(plan: "Plan", name: str) -> None:
@@ -72,7 +88,26 @@ def _check_scores(plan: "Plan", name: str) -> None:
             )
 
 
+def _check_alone(plan: "Plan") -> None:
+    names = list(plan.evaluation.alone or ())
+    check_distinct("model", names)
+    for name in names:
+        if name not in plan.models:
+            raise ValueError(f"in `evaluation.alone`: {unknown('model', name, plan.models)}")
+        if plan.models[name].privacy:
+            raise ValueError(
+                f"model {name} is private, and a fit alone would be outside its epsilon; take it "
+                "out of `evaluation.alone`"
+            )
+    if names and (len(plan.sites.train) < 2 or len(plan.splits()) < 2):
+        raise ValueError(
+            "`evaluation.alone` needs several training sites and a `validation`; add those, or "
+            "drop it"
+        )
+
+
 def check_validation(plan: "Plan") -> None:
+    _check_alone(plan)
     validation, sites = plan.validation, plan.sites.train
     if validation.leave_one_site_out and len(sites) < 2:
         raise ValueError("leave_one_site_out needs at least two training sites")

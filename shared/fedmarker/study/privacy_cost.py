@@ -36,11 +36,15 @@ def cost_of(plan: Plan, name: str) -> Cost:
 
 def outside_epsilon(plan: Plan) -> list[str]:
     """What a study with a private model releases without noise."""
+    named = plan.evaluation.baseline or ()
     plain = [name for name in plan.models if name not in plan.private_models()]
     return [
         "Counts of patients: included, excluded by cause, and by class and fold.",
         "Evaluation metrics: AUCs, their intervals and curves, at training and validation sites.",
         "The names and kinds of the columns, and the code with which a site refuses.",
+        *([f"The baseline table's counts and means of: {', '.join(named)}."] * bool(named)),
+        *(["Survival tables and tests, by predicted group."] * bool(plan.survivals())),
+        *(["The AUC of the tumour's volume alone."] * bool(plain and plan.volume_part())),
         *([f"All that is released for models without privacy: {', '.join(plain)}."] * bool(plain)),
     ]
 

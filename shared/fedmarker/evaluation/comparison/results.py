@@ -6,8 +6,8 @@ from pydantic import BaseModel
 
 from fedmarker.evaluation.estimate import Estimate
 
-VOLUME = "tumour volume"
-"""Its name among the models, none of whose own names has a space."""
+VOLUME = "tumour volume (no model)"
+"""Its name among the models, whose own names cannot have brackets."""
 
 
 class Difference(Estimate):
