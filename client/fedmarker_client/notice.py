@@ -90,7 +90,8 @@ def _columns(plan: Plan, table: PatientTable, *, trains: bool) -> Iterator[str]:
     for name, column in readable(plan, table):
         own = as_levels(column)
         shared = ", ".join(shared_levels(own or (), plan.min_cell)) or "none"
-        what = "its mean, SD and group means" if own is None else f"counts of the values {shared}"
+        numbers = "its mean, SD and group means (counts, if the study's patients have few values)"
+        what = numbers if own is None else f"counts of the values {shared}"
         yield f"For the baseline table, of {name}: {what}."
 
 

@@ -13,7 +13,7 @@ _ADVICE = {
     "policy_min_cell": "its policy asks for a higher `min_cell`",
     "policy_masking": "its policy asks for masked sums. Remove `masking: false`",
     "policy_column": "its policy forbids a column that the plan uses",
-    "policy_non_private": "its policy forbids models without `privacy`",
+    "policy_non_private": "its policy forbids models without `privacy`, and a baseline table",
     "over_budget": "this plan would overspend its privacy budget. Lower `epsilon`",
     "budget_spent": "its privacy budget no longer covers this run. Lower `epsilon`",
     "ledger_damaged": "its privacy ledger cannot be read. Its steward must restore it",

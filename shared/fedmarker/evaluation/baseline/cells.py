@@ -33,7 +33,7 @@ def level_cells(classes: Sequence[Sequence[str]], min_cell: int) -> tuple[Cell, 
     levels = sorted(set().union(*counters))
     table = np.array([[own[level] for own in counters] for level in levels], np.int64)
     table = table.reshape(len(levels), len(classes))
-    merged = ((table > 0) & (table < min_cell)).any(axis=1)
+    merged = np.asarray(((table > 0) & (table < min_cell)).any(axis=1))
     while True:
         rest = table[merged].sum(axis=0)
         helping = ~merged & table[:, (rest > 0) & (rest < min_cell)].any(axis=1)

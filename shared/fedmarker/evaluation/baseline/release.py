@@ -54,8 +54,9 @@ def describe_column(
         return SiteColumn(holds="numbers", cells=cells)
     by_row = dict(zip(everyone[0], levels, strict=True))
     cells = level_cells([[by_row[row] for row in rows] for rows in classes], min_cell)
-    if not cells[0].counts and any(levels):
-        cells = level_cells([levels], min_cell)
+    if any(cell.withheld for cell in cells):
+        together = level_cells([levels], min_cell)
+        cells = cells if cells[0].counts and together[0].withheld else together
     return SiteColumn(holds="text" if text else "codes", cells=cells)
 
 
