@@ -175,10 +175,12 @@ def test_no_volume_leaves_the_training_sites_of_a_private_plan(scans):
 
 
 @pytest.mark.slow
-def test_volume_alone_on_lidc(data):
+@pytest.mark.parametrize(("radiomics", "auc"), [(NO_SHAPE, 0.8193), ("original", 0.8200)])
+def test_volume_alone_on_lidc(data, radiomics, auc):
+    """On the scan's own grid, and as a shape feature at 1 mm."""
     table = pd.read_csv(data / "lidc/patients.csv").assign(y=lambda own: own["malignant"])
     for column in ("image", "mask"):
         table[column] = [str(data / "lidc" / path) for path in table[column]]
-    model = {"inputs": {"radiomics": "original"}}
+    model = {"inputs": {"radiomics": radiomics}}
     found = run(plan_for(model, train=["philips"], validate=["siemens"]), table).results
-    assert found.comparators["y"].external.aucs[VOLUME].value == pytest.approx(0.819, abs=1e-3)
+    assert found.comparators["y"].external.aucs[VOLUME].value == pytest.approx(auc, abs=1e-4)
