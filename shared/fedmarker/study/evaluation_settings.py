@@ -7,7 +7,7 @@ from pydantic import BeforeValidator, Field, TypeAdapter, model_validator
 
 from fedmarker.options import Options, optional
 from fedmarker.study.columns import BOOKKEEPING
-from fedmarker.study.names import ModelName, Name, check_distinct
+from fedmarker.study.names import ModelName, Name
 from fedmarker.tables.rows import name_key
 
 MAX_SURVIVALS = 10
@@ -47,7 +47,9 @@ def _read_survivals(written: Any) -> Any:
     if not isinstance(written, list | tuple):
         return written if written is None else Survival.model_validate(written)
     entries = TypeAdapter(tuple[Survival, ...]).validate_python(written)
-    check_distinct("survival entry", [entry.key for entry in entries])
+    keys = [entry.key for entry in entries]
+    if twice := [key for key in keys if keys.count(key) > 1]:
+        raise ValueError(f"two entries are called {twice[0]!r}; give each a `name`")
     if len(entries) > MAX_SURVIVALS:
         raise ValueError(f"list at most {MAX_SURVIVALS} entries")
     return entries

@@ -37,10 +37,12 @@ def cost_of(plan: Plan, name: str) -> Cost:
 def outside_epsilon(plan: Plan) -> list[str]:
     """What a study with a private model releases without noise."""
     named = plan.evaluation.baseline or ()
+    subgroups = plan.evaluation.subgroups
     plain = [name for name in plan.models if name not in plan.private_models()]
     return [
         "Counts of patients: included, excluded by cause, and by class and fold.",
-        "Evaluation metrics: AUCs, their intervals and curves, at training and validation sites.",
+        "Evaluation metrics: AUCs, confusion matrices, curves, at training and validation sites.",
+        *([f"Counts and AUCs in the subgroups of: {', '.join(subgroups)}."] * bool(subgroups)),
         "The names and kinds of the columns, and the code with which a site refuses.",
         *([f"The baseline table's counts and means of: {', '.join(named)}."] * bool(named)),
         *(["Survival tables and tests, by predicted group."] * bool(plan.survivals())),

@@ -11,6 +11,7 @@ from fedmarker.evaluation.survival.hazards import MOST_STEPS, CoxSearch, has_fin
 from fedmarker.evaluation.survival.results import CohortSurvival, SurvivalResults, SurvivalSite
 from fedmarker.evaluation.survival.tasks import CountSurvival, Followed, SumSurvival, TellSurvival
 from fedmarker.federation.lockstep import Federation, together
+from fedmarker.federation.sums import pack, total
 from fedmarker.federation.task import Allowance, Sums
 
 if TYPE_CHECKING:
@@ -51,7 +52,7 @@ async def _total(plan: "Plan", sites: Federation, at: dict[int, float], first: b
     if _sums(plan, sites.sites[0]):
         return await sites.sum(SumSurvival(log_ratios=at, first=first))
     answers = await sites.each(TellSurvival(log_ratios=at, first=first))
-    return tuple(map(sum, zip(*(answer.sums for answer in answers.values()), strict=True)))
+    return total([pack([answer.sums]) for answer in answers.values()])[0]
 
 
 async def _cohort(plan: "Plan", sites: Federation) -> list[CohortSurvival]:

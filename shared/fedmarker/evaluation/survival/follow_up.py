@@ -1,6 +1,6 @@
 """A site's times and events, read from its table and joined to each model's held-out scores."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import TYPE_CHECKING, NamedTuple, Self
 
 import numpy as np
@@ -90,7 +90,7 @@ def _times(table: PatientTable, column: str) -> Floats:
     known = np.flatnonzero(~np.isnan(times))
     low, high = _SPREADSHEET_DATES
     as_dates = (times > _LONGEST) | ((low < times[known]) & (times[known] < high)).all()
-    faults = {
+    faults: dict[str, Iterable[int]] = {
         "is not a number": list(unreadable),
         "is negative": known[times[known] < 0],
         "looks like a date": known[as_dates[known]],

@@ -44,7 +44,7 @@ class RiskSets(NamedTuple):
         share = self.at_risk[1] / n
         variance = d * share * (1 - share) * (n - d) / np.maximum(n - 1, 1)
         contested = (self.deaths * self.at_risk[::-1]).any(axis=1)
-        return np.array([(self.deaths[1] - d * share).sum(), variance.sum(), *contested])
+        return np.append([(self.deaths[1] - d * share).sum(), variance.sum()], contested)
 
     def cox_sums(self, log_ratio: float) -> Floats:
         """Efron's score, the information, and the information's slope."""
@@ -71,7 +71,7 @@ def has_finite_ratio(log_rank_sums: Floats) -> bool:
 
 
 class CoxSearch:
-    """Halley's method for the score's root, which bisects if it would leave what it has bracketed."""
+    """Halley's method for the score's root, which bisects rather than leave its bracket."""
 
     def __init__(self) -> None:
         self.log_ratio = 0.0
