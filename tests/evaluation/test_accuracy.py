@@ -2,9 +2,11 @@
 
 import numpy as np
 import pytest
+from scipy.special import softmax
 
 from fedmarker.evaluation.auc import Stratum, combine, stratified_auc
-from fedmarker.evaluation.histogram import pooled_auc
+from fedmarker.evaluation.figures import figures_of
+from fedmarker.evaluation.histogram import histogram_of, pooled_auc
 from fedmarker.evaluation.random_effects import random_effects
 from tests.evaluation.simulated import binormal, performance
 
@@ -24,6 +26,27 @@ def test_the_pooled_auc_is_near_the_exact_one(sites, n, most):
     assert np.mean(errors) < most
 
 
+def test_grouping_moves_the_other_figures_little():
+    rng, shifts = np.random.default_rng(0), []
+
+    def measure(scores, patients, min_cell):
+        tables = (performance(*own, min_cell).tables for own in scores)
+        found = figures_of([own for own in tables if own], min_cell, combined=True)
+        fit, average = found.calibration, found.precision_recall.average_precision
+        area = pooled_auc([(histogram_of(own, 3, min_cell), None) for own in patients])
+        return np.array([each.value for each in (average, fit.slope, fit.brier, area)])
+
+    for _ in range(100):
+        scores = [binormal(rng, 60, 0.75, prevalence) for prevalence in PREVALENCES[:3]]
+        labels = np.arange(60) % 3
+        logits = rng.normal(size=(3, 60, 3)) + np.eye(3)[labels]
+        patients = [Stratum(own, labels) for own in softmax(logits, axis=2)]
+        shifts.append(measure(scores, patients, 3) - measure(scores, patients, 1))
+    shift = np.mean(shifts, axis=0)
+    print(f"Average precision, slope, Brier score, ROC area of three classes: {shift.round(4)}")
+    assert (np.abs(shift) < [0.02, 0.07, 0.002, 0.03]).all()
+
+
 @pytest.mark.slow
 @pytest.mark.parametrize("auc", [0.5, 0.7, 0.8, 0.9])
 @pytest.mark.parametrize("sites", [1, 3])
@@ -37,7 +60,9 @@ def test_intervals_cover_the_true_auc(sites, auc):
             pooled_auc([(own.tables.histogram, own.auc) for own in answers]).interval(),
         ]
         if sites > 1:
-            found.append(random_effects({i: own.auc for i, own in enumerate(answers)}).auc.ci)
+            found.append(
+                random_effects(dict(zip("abc", (own.auc for own in answers), strict=True))).auc.ci
+            )
         covered.append([low <= auc <= high for low, high in found])
     coverage = 100 * np.mean(covered, axis=0)
     print(f"{sites} sites, AUC {auc}: within-site, pooled, random-effects {coverage.round(1)}")

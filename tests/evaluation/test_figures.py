@@ -13,12 +13,13 @@ from statsmodels.stats.proportion import proportion_confint
 
 from fedmarker.evaluation.auc import Stratum, stratified_auc
 from fedmarker.evaluation.curves import MAX_POINTS, roc_curve
+from fedmarker.evaluation.figures import Tables, figures_of
 from fedmarker.evaluation.held_out import HeldOut
 from fedmarker.evaluation.histogram import Groups
 from fedmarker.evaluation.performance import summarize
 from fedmarker.evaluation.random_effects import random_effects
 from fedmarker.study.results import Metrics
-from tests.evaluation.simulated import performance
+from tests.evaluation.simulated import held_out, performance
 from tests.support import cohort, plan_for, run, transform
 
 REAL = {
@@ -87,8 +88,12 @@ def assert_equal_references(figures, y, score, called):
 
 
 def assert_distribution(found, classes):
-    close([found.anova.f, found.anova.p], stats.f_oneway(*classes))
     close([box.quartiles for box in found.boxes], [np.percentile(s, [25, 50, 75]) for s in classes])
+    assert_tests(found, classes)
+
+
+def assert_tests(found, classes):
+    close([found.anova.f, found.anova.p], stats.f_oneway(*classes))
     tukey = stats.tukey_hsd(*classes)
     expected = [tukey.statistic, *tukey.confidence_interval(), tukey.pvalue]
     assert len(found.tukey) == len(classes) * (len(classes) - 1) // 2
@@ -173,6 +178,20 @@ def test_several_classes_equal_the_references():
         roc = metrics.roc_curve(y == label, scores[:, label], drop_intermediate=False)
         assert_on_curve(own.roc, *roc[:2])
     assert_distribution(found.by_class[0].distribution, [scores[y == k, 0] for k in range(3)])
+
+
+@pytest.mark.parametrize("classes", [2, 3])
+def test_anova_and_tukey_are_exact_from_groups(classes):
+    labels = np.arange(50, dtype=np.int8) % classes
+    scores = np.random.default_rng(0).dirichlet(np.ones(classes), 50)[:, classes == 2 :]
+    sites = [held_out(scores[own], labels[own]) for own in np.split(np.arange(50), [20])]
+    tables = [Tables.of(held, classes, 3, curves=True) for held in sites]
+    found = figures_of(tables, 3, combined=True)
+    found = (found.by_class or [found])[0].distribution
+    assert_tests(found, [scores[labels == label, 0] for label in range(classes)])
+    assert not found.tukey[0].difference.approximate
+    assert scores[:, 0].min() < found.boxes[0].whiskers[0]
+    assert Tables.of(sites[0].take(np.arange(6) * classes), classes, 3, curves=True).scatter is None
 
 
 def test_a_site_with_one_class_keeps_what_needs_only_that_class():

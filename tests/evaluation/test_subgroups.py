@@ -8,6 +8,7 @@ from sklearn.metrics import roc_auc_score
 
 from fedmarker.evaluation.figures import Tables
 from fedmarker.evaluation.subgroups import subgroup_aucs
+from fedmarker.study.plan import Plan
 from tests.evaluation.simulated import held_out
 from tests.support import cohort, plan_for, run, run_recorded, transform
 
@@ -52,7 +53,7 @@ def test_rare_and_identifying_values_stay_at_the_site():
     table.loc[200, "stage"] = "rarest"
     table["seen"] = np.where(table.sex == "F", "2019-03-04", "2020-11-12")
     table["gender"] = table.sex.where(table.index != table.query("sex == 'F'").index[-1], "M")
-    columns = ["stage", "sex", "gender", "seen", "age", "absent", "patient_id", {"seen2": [1]}]
+    columns = ["stage", "sex", "gender", "seen", "age", "absent", {"seen2": [1]}]
     plan = plan_for(train="ab", validate="c", evaluation={"subgroups": columns})
     study, transport = run_recorded(plan, table.assign(seen2=table.seen))
     found = {own.column: own for own in study.results.models["m"].external.subgroups}
@@ -66,7 +67,6 @@ def test_rare_and_identifying_values_stay_at_the_site():
         "seen": "dates",
         "age": "cuts",
         "absent": "no such",
-        "patient_id": "ids",
         "seen2": "plain number",
     }
     for column, reason in reasons.items():
@@ -76,6 +76,12 @@ def test_rare_and_identifying_values_stay_at_the_site():
     assert b"early" in sent
     assert b"rarest" not in sent
     assert b"2019-03" not in sent
+
+
+@pytest.mark.parametrize("column", ["patient_id", "x*", {"age": list(range(100))}])
+def test_unusable_subgroups_are_refused_in_the_plan(column):
+    with pytest.raises(ValueError, match="subgroups"):
+        Plan.model_validate(plan_for(evaluation={"subgroups": [column]}))
 
 
 @st.composite

@@ -39,7 +39,10 @@ def precision_recall(low: Floats, high: Floats, *, approximate: bool) -> Precisi
     recall, precision = true / len(high), true / (false + true)
     # The two are equal when as many are called as are positive. Tied patients count in part.
     even = np.interp(len(high), np.append(0, false + true), np.append(0, recall))
-    average = np.diff(recall, prepend=0) @ precision
+    gained = np.diff(true, prepend=0)
+    # A group's positives really come one by one, so precision is taken at the middle one.
+    early = (gained - 1) / 2 * (np.diff(false, prepend=0) == 0) * approximate
+    average = gained @ ((true - early) / (false + true - early)) / len(high)
     return PrecisionRecall(
         curve=_thinned(recall, precision),
         average_precision=Estimate(value=average, approximate=approximate),

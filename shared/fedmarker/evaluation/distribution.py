@@ -11,14 +11,20 @@ from fedmarker.evaluation.estimate import Estimate
 from fedmarker.evaluation.metric_results import Anova, Box, Distribution, TukeyPair
 from fedmarker.methods.view import Floats
 
+_ROUNDING_ERROR = 1e-24
 
-def distribution(classes: Sequence[Floats], *, approximate: bool, tukey: bool) -> Distribution:
+
+def distribution(
+    classes: Sequence[Floats], scatter: float | None, *, approximate: bool, tukey: bool
+) -> Distribution:
+    """`scatter` is the sum of squares that grouping took out of the scores. The tests need it."""
     present = {label: scores for label, scores in enumerate(classes) if len(scores)}
     boxes = [_box(label, scores) for label, scores in present.items()]
     between, within = len(boxes) - 1, sum(box.n - 1 for box in boxes)
-    if not between or not any(np.ptp(scores) > 1e-12 for scores in present.values()):
+    squares = sum((box.n - 1) * (box.sd or 0) ** 2 for box in boxes) + (scatter or 0)
+    if scatter is None or not between or squares < _ROUNDING_ERROR:
         return Distribution(boxes=boxes)
-    error = sum((box.n - 1) * (box.sd or 0) ** 2 for box in boxes) / within
+    error = squares / within
     mean = np.concatenate(classes).mean()
     f = sum(box.n * (box.mean - mean) ** 2 for box in boxes) / between / error
     anova = Anova(f=f, df=(between, within), p=fdtrc(between, within, f))

@@ -14,6 +14,10 @@ from fedmarker.evaluation.held_out import HeldOut
 from fedmarker.evaluation.histogram import Histogram, histogram_of, pool
 from fedmarker.evaluation.metric_results import ClassFigures, Figures
 from fedmarker.federation.wire import Array, Message
+from fedmarker.methods.view import Floats
+
+FEWEST_FOR_SCATTER = 3
+"""Times `min_cell`. With fewer patients, a mean and a spread come close to their scores."""
 
 
 class Tables(Message):
@@ -21,6 +25,8 @@ class Tables(Message):
     class_aucs: tuple[Auc | None, ...]
     """With more than two classes, each one's against the rest."""
     histogram: Histogram | None
+    scatter: Array | None
+    """For each column of scores, the sum of squares within the histogram's groups."""
 
     @classmethod
     def of(cls, held: HeldOut, classes: int, min_cell: int, *, curves: bool) -> Self | None:
@@ -35,11 +41,23 @@ class Tables(Message):
             stratified_auc([Stratum(s[:, [own]], (y == own).astype(np.int8)) for s, y in strata])
             for own in range(classes if classes > 2 else 0)
         )
+        histogram = histogram_of(patients, classes, min_cell) if curves else None
+        enough = min_cell == 1 or sizes.sum() >= FEWEST_FOR_SCATTER * min_cell
         return cls(
             confusion=cells.reshape(classes, classes),
             class_aucs=tuple(aucs),
-            histogram=histogram_of(patients, classes, min_cell) if curves else None,
+            histogram=histogram,
+            scatter=_scatter(patients, histogram) if histogram and enough else None,
         )
+
+
+def _scatter(patients: Stratum, histogram: Histogram) -> Floats:
+    scatter = np.zeros(patients.scores.shape[1])
+    for label, groups in enumerate(histogram):
+        if groups.sizes.max(initial=0) > 1:
+            own = patients.scores[patients.labels == label]
+            scatter += len(own) * (own.var(axis=0) - groups.scores().var(axis=0))
+    return scatter.clip(0)
 
 
 def figures_of(sites: Sequence[Tables], min_cell: int, *, combined: bool) -> Figures:
@@ -57,12 +75,16 @@ def figures_of(sites: Sequence[Tables], min_cell: int, *, combined: bool) -> Fig
     figures.approximate = approximate = min_cell > 1
     scores, labels = pool(histograms)
     targets: Sequence[Figures | ClassFigures] = figures.by_class or [figures]
-    for target, column, members in zip(
-        targets, scores.T, Stratum(scores, labels).members(), strict=True
-    ):
+    scatters = [site.scatter for site in sites if site.scatter is not None]
+    for place, members in enumerate(Stratum(scores, labels).members()):
+        target, column = targets[place], scores[:, place]
         classes = [column[labels == label] for label in range(len(confusion))]
-        tukey = combined or len(classes) == 2
-        target.distribution = distribution(classes, approximate=approximate, tukey=tukey)
+        target.distribution = distribution(
+            classes,
+            sum(scatter[place] for scatter in scatters) if scatters else None,
+            approximate=len(scatters) < len(histograms),
+            tukey=combined or len(classes) == 2,
+        )
         if members.any() and not members.all():
             target.roc = roc_curve(column[~members], column[members])
     if not figures.by_class:

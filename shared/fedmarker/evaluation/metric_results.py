@@ -93,6 +93,7 @@ class Distribution(BaseModel):
 
     boxes: list[Box]
     anova: Anova | None = None
+    """Both tests are exact, unless the differences are marked as approximate."""
     tukey: list[TukeyPair] = []
     """With more than two classes, only for the sites combined."""
 
@@ -120,7 +121,7 @@ class Figures(BaseModel):
     by_class: list[ClassFigures] = []
     """With more than two classes, in place of the five above."""
     approximate: bool = False
-    """Whether the curves, calibration and distributions come from groups' mean scores."""
+    """Whether the curves, calibration and boxes come from groups' mean scores."""
     pooled_over_folds: bool = False
     """Whether they, and `pooled_auc`, mix the scores of several fits."""
 

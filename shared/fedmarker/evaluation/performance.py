@@ -35,8 +35,8 @@ class Evaluate(SiteTask[Performance]):
     kind = "evaluate"
     releases = (
         "The model's AUC on held-out patients, with its variance; how many of each class it called "
-        "what, however few; and the mean scores of groups of patients of one class, unless they "
-        "are training patients and every model is private."
+        "what, however few; and the mean scores of groups of patients of one class, with one sum "
+        "of squares about them, unless they are training patients and every model is private."
     )
     views: tuple[View, ...] = Field(min_length=1)
     """One model's fits, each on its own split."""
@@ -80,7 +80,9 @@ def summarize(sites: Mapping[str, Performance], min_cell: int) -> Metrics:
     unadapted = [site.unadapted * auc.pairs for site, auc in scored if site.unadapted is not None]
     tables = [(site.tables, site.auc) for site in sites.values() if site.tables]
     histograms = [(own.histogram, auc) for own, auc in tables if own.histogram]
-    pooled = pooled_auc(histograms) if histograms else None
+    # Groups of several classes' scores are too coarse for it.
+    close = histograms and (min_cell == 1 or len(histograms[0][0]) == 2)
+    pooled = pooled_auc(histograms) if close else None
     figures = figures_of([own for own, _ in tables], min_cell, combined=True)
     figures.pooled_over_folds = any(site.splits > 1 for site in sites.values())
     return Metrics(

@@ -16,8 +16,6 @@ from fedmarker.federation.lockstep import together
 from fedmarker.federation.task import Allowance, Answer, SiteTask
 from fedmarker.federation.wire import Message
 from fedmarker.privacy.levels import MAX_LEVELS, looks_identifying, shared_levels
-from fedmarker.study.columns import BOOKKEEPING
-from fedmarker.tables.rows import name_key
 
 if TYPE_CHECKING:
     from fedmarker.study.plan import Plan
@@ -71,8 +69,6 @@ def ranges(cuts: Iterable[float]) -> dict[str, tuple[float, float]]:
 
 def _groups(site: "SiteData", column: str) -> dict[str, Members] | str:
     plan, table = site.plan, site.patients.table
-    if name_key(column) in {*BOOKKEEPING, *map(name_key, plan.report_columns())}:
-        return "The column holds ids, files or reports. Name another."
     if table.find(column) is None:
         return "The site's table has no such column."
     try:
@@ -98,7 +94,7 @@ def subgroup_aucs(
         (column, level): members[held.rows]
         for column, levels in columns.items()
         if not isinstance(levels, str)
-        for level, members in levels.items()
+        for level, members in sorted(levels.items(), key=lambda own: -own[1][held.rows].sum())
     }
     allowed = releasable(groups, held.labels, min_cell)
     found: Columns = {}

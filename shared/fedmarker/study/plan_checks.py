@@ -1,8 +1,10 @@
 """What a plan's parts must have in common. Each fault is a ValueError that gives the fix."""
 
+import math
 from typing import TYPE_CHECKING
 
 from fedmarker.options import unknown
+from fedmarker.privacy.levels import MAX_LEVELS
 from fedmarker.study.columns import BOOKKEEPING
 from fedmarker.study.names import check_distinct
 from fedmarker.tables.rows import name_key
@@ -22,6 +24,7 @@ def check_models(plan: "Plan") -> None:
                 f"{column!r} holds outcomes, ids or files, and cannot be a `report`; name another"
             )
     _check_baseline(plan)
+    _check_subgroups(plan)
     for combat in plan.combats():
         if combat.reference and not any(map(combat.refers_to, plan.sites.train)):
             raise ValueError(f"ComBat's reference {combat.reference!r} is not a training site")
@@ -44,6 +47,18 @@ def _check_baseline(plan: "Plan") -> None:
             )
         if "*" in column:
             raise ValueError(f"`evaluation.baseline` takes no wildcard; spell out {column!r}")
+
+
+def _check_subgroups(plan: "Plan") -> None:
+    reserved = {*BOOKKEEPING, *map(name_key, plan.report_columns())}
+    for column, cuts in plan.evaluation.subgroups.items():
+        if "*" in column or name_key(column) in reserved:
+            raise ValueError(
+                f"{column!r} is a wildcard or holds ids, sites, files or reports, and cannot be in "
+                "`evaluation.subgroups`; take it out"
+            )
+        if len(cuts) >= MAX_LEVELS or not all(map(math.isfinite, cuts)):
+            raise ValueError(f"give the subgroups of {column!r} under {MAX_LEVELS} finite cuts")
 
 
 def _check_outcomes(plan: "Plan", name: str) -> None:
