@@ -9,6 +9,7 @@ from sklearn.metrics import roc_auc_score
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
+from fedmarker.errors import LocalError
 from fedmarker.evaluation.comparison.alone import FitAlone, fitted_alone
 from fedmarker.study.plan import Plan
 from tests.networks.scans import network_plan, scan_cohort
@@ -100,6 +101,16 @@ def test_a_hospital_without_the_inputs_scores_chance():
     table.loc[table["site"] == "c", "x1"] = np.nan
     found = run(plan_for({"inputs": {"columns": ["x1"]}}), table).results.comparators["y"]
     assert found.alone["m"].sites["c"].alone.value == 0.5
+
+
+def test_a_fit_that_fails_alone_gives_a_fixed_reason_and_the_study_goes_on(monkeypatch):
+    def fail(*_):
+        raise LocalError("not_converged", "Patient a-0001 is to blame.")
+
+    monkeypatch.setattr("fedmarker.evaluation.comparison.alone.refit", fail)
+    found = run(plan_for(), cohort(0)).results.comparators["y"].alone["m"]
+    assert "could not be fitted" in found.sites["a"].withheld and "No hospital" in found.withheld
+    assert "a-0001" not in found.model_dump_json()
 
 
 def test_which_models_are_fitted_alone():
