@@ -1,25 +1,27 @@
-"""What a finished run writes: `report.html`, `results.json` and the model files."""
+"""What a finished run writes: the report, its figures and tables, the results and the models."""
 
 from itertools import count
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 from fedmarker.evaluation.assessment import Study
 from fedmarker.federation.wire import encode
 from fedmarker.files import write_atomically
 from fedmarker.study.model_file import SUFFIX
 from fedmarker.study.results import Metrics, Results
-from fedmarker_server.report.page import render_report
-
-REPORT = "report.html"
+from fedmarker_server.report.page import EXHIBITS, REPORT, write_report
 
 
 def write_outputs(study: Study, out: Path) -> None:
     """Another run's outputs in the same folder move to `earlier/N`."""
     trained = {name: m for name, m in study.models.items() if not study.results.models[name].origin}
     files = {out / "models" / f"{name}{SUFFIX}": encode(m) for name, m in trained.items()}
-    files[out / REPORT] = render_report(study.results).encode()
+    with TemporaryDirectory() as draft:
+        write_report(study.results, Path(draft))
+        files |= {out / p.relative_to(draft): p.read_bytes() for p in Path(draft).rglob("*.*")}
     files[out / "results.json"] = study.results.model_dump_json(indent=2).encode()
-    present = {path for path in (*files, *out.glob(f"models/*{SUFFIX}")) if path.exists()}
+    others = (path for pattern in (f"models/*{SUFFIX}", *EXHIBITS) for path in out.glob(pattern))
+    present = {path for path in (*files, *others) if path.exists()}
     if any(path.read_bytes() != files.get(path) for path in present):
         earlier = next(p for n in count(1) if not (p := out / "earlier" / str(n)).exists())
         for path in present:

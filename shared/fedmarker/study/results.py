@@ -5,6 +5,7 @@ from pydantic import BaseModel
 from fedmarker.evaluation.baseline.results import Baseline
 from fedmarker.evaluation.comparison.results import Comparators
 from fedmarker.evaluation.metric_results import Figures, RandomEffects, Subgroups
+from fedmarker.evaluation.record_results import Nomogram, Record
 from fedmarker.evaluation.site_effects.results import SiteEffects
 from fedmarker.evaluation.survival.results import SurvivalResults
 from fedmarker.study.origin import Origin
@@ -119,6 +120,7 @@ class OutcomeResults(Findings):
     classes: list[str] = []
     """If there are more than two. Each AUC is then the mean of each class's against the rest."""
     training: TrainingCurve | None = None
+    nomogram: Nomogram | None = None
     cv: Metrics | None
     external: Metrics | None
 
@@ -174,6 +176,7 @@ class Results(BaseModel):
     rounds: int
     sites: dict[str, SiteSummary]
     models: dict[str, ModelResults]
+    record: Record | None = None
     baseline: Baseline | None = None
     site_effects: dict[str, SiteEffects] = {}
     """By model, for those that harmonize and are not private."""

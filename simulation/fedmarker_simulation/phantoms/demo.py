@@ -38,7 +38,17 @@ HOSPITALS = (
 )
 
 _STAMP = ".fedmarker-demo"
-_WRITTEN = ("study.yaml", "data", "data-dicom", "report.html", "results.json", "models", "sites")
+_WRITTEN = (
+    "study.yaml",
+    "data",
+    "data-dicom",
+    "report.html",
+    "figures",
+    "tables",
+    "results.json",
+    "models",
+    "sites",
+)
 
 
 def prepare_demo(folder: Path, *, dicom: bool = False) -> tuple[Path, Path]:

@@ -1,0 +1,1 @@
+"""The sections of the report. Each gives its words, tables and figures, in order."""

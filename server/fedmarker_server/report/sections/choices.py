@@ -1,0 +1,103 @@
+"""What a model's training chose among: repeatable features, and a search's candidates."""
+
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
+from functools import partial
+
+import numpy as np
+
+from fedmarker.study.results import CandidateResults, SearchResults
+from fedmarker_server.report.blocks import Block, Plot, Row, Table, Text
+from fedmarker_server.report.cells import auc, number
+from fedmarker_server.report.drawing import shortened
+from fedmarker_server.report.plots.boxes import Five, boxes
+from fedmarker_server.report.plots.grids import heat_map
+from fedmarker_server.report.wording import count
+
+_MOST_ROWS, _MOST_COLUMNS = 20, 12
+
+
+def robustness(name: str, icc: Mapping[str, Mapping[str, float | None]]) -> Iterator[Block]:
+    drawn: list[tuple[str, int, Five | None]] = []
+    for test, own in icc.items():
+        families: dict[str, list[float]] = {}
+        for feature, value in own.items():
+            if value is not None:
+                parts = feature.split("_")
+                families.setdefault(parts[-2] if len(parts) > 2 else "other", []).append(value)
+        if families:
+            drawn.append((test.replace("_", " ").capitalize(), 0, None))
+        for family, values in families.items():
+            five = np.percentile(values, [5, 25, 50, 75, 95]).tolist()
+            drawn.append((f"{family} ({count(len(values), 'feature')})", 0, five))
+    if not drawn:
+        return
+    lowest = min(0, *(five[0] for _, _, five in drawn if five))
+    yield Plot(
+        f"icc {name}",
+        f"Repeatability of the features offered to {name}, by class of feature.",
+        partial(boxes, drawn, "Intraclass correlation (ICC)", (lowest, 1.005)),
+        note="Boxes are quartiles; whiskers reach the 5th and 95th percentiles.",
+    )
+    features = dict.fromkeys(feature for own in icc.values() for feature in own)
+    rows = [Row([f, *(number(own.get(f), ".3f") for own in icc.values())]) for f in features]
+    title = f"The ICC of each feature offered to {name}."
+    note = "A dash stands for a feature that has no ICC, as a constant one has not."
+    yield Table(f"icc {name}", title, ["Feature", *icc], rows, note=note, folded=True)
+
+
+def search(name: str, found: SearchResults) -> Iterator[Block]:
+    winner = found.candidates[found.winner]
+    text = (
+        f"Of {count(len(found.candidates), 'candidate')}, the saved model has {winner.inputs}, "
+        f"{winner.select} and {winner.classifier}. On the data that chose it, its AUC was "
+        f"{auc(found.winner_auc)}."
+    )
+    if found.nested_auc is not None:
+        again = Counter(found.fold_winners)[found.winner]
+        text += (
+            " The whole search, repeated without each held-out part, reached "
+            f"{auc(found.nested_auc)}: that is the estimate to report. The same candidate won "
+            f"{again} of those {count(len(found.fold_winners), 'repeat')}."
+        )
+    yield Text(text)
+    ranked = sorted(found.candidates, key=lambda each: -(each.auc or 0))
+    yield from _heat_maps(name, [each for each in ranked if each.auc is not None])
+    rows = [
+        Row(
+            [c.inputs, c.select, c.resample, c.classifier]
+            + ([] if c.auc is None else [number(c.auc, ".3f"), number(c.rsd, ".1f")]),
+            total=c is winner,
+            why="a fit failed" if c.auc is None else None,
+        )
+        for c in ranked
+    ]
+    header = ["Inputs", "Selection", "Resampling", "Classifier", "AUC", "RSD, %"]
+    title = f"Exploratory: every candidate of {name}, on the data that chose among them."
+    yield Table(f"search {name}", title, header, rows, folded=True)
+
+
+def _heat_maps(name: str, ranked: Sequence[CandidateResults]) -> Iterator[Block]:
+    parts = [
+        p for p in ("inputs", "select", "resample") if len({getattr(c, p) for c in ranked}) > 1
+    ]
+    keys = [tuple(getattr(each, part) for part in parts or ["select"]) for each in ranked]
+    rows = list(dict.fromkeys(keys))[:_MOST_ROWS]
+    columns = list(dict.fromkeys(each.classifier for each in ranked))[:_MOST_COLUMNS]
+    shown = [
+        (k, c) for k, c in zip(keys, ranked, strict=True) if k in rows and c.classifier in columns
+    ]
+    note = "These are from the data that chose the winner, so the best are optimistic. Darker is higher."
+    note += " Only the rows and columns with the best candidates are shown." * (
+        len(shown) < len(ranked)
+    )
+    labels = [" · ".join(shortened(part, 44 // len(key)) for part in key) for key in rows]
+    measures = {"auc": ("AUC", ".2f"), "rsd": ("relative SD of the AUC between folds (%)", ".1f")}
+    for measure, (words, form) in measures.items():
+        values = np.full((len(rows), len(columns)), np.nan)
+        for key, each in shown:
+            values[rows.index(key), columns.index(each.classifier)] = getattr(each, measure)
+        if np.isfinite(values).sum() > 1:
+            title = f"Exploratory: {words} of the candidates of {name}."
+            draw = partial(heat_map, values, labels, columns, form)
+            yield Plot(f"search {measure} {name}", title, draw, note=note)
