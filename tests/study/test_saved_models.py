@@ -197,6 +197,31 @@ def test_released_files_give_the_scores_of_predict(name, scans, tmp_path, scores
     assert bool(again.origin.epsilon) == (name == "private") and not Ledger(home).charges()
 
 
+def test_the_assessments_repeat_the_first_studys_external_figures(table, tmp_path):
+    rng = np.random.default_rng(2)
+    rows = table.assign(days=rng.integers(1, 900, len(table)), died=rng.integers(0, 2, len(table)))
+    more = {"survival": {"time": "days", "event": "died"}, "evaluation": {"subgroups": ["sex"]}}
+    plan = training(**more)
+    plan["models"]["n"] = {"inputs": {"columns": ["x0", "sex"]}}
+    first = run(plan, rows)
+    (tmp_path / "n.fedmarker").write_bytes(encode(first.models["n"]))
+    files = {name: {"file": f"{name}.fedmarker"} for name in "mn"}
+    again = simulate(tmp_path, validation(first, tmp_path, outcome="y", models=files, **more), rows)
+    assert again.comparators["y"].external == first.results.comparators["y"].external is not None
+    for name, model in first.results.models.items():
+        assert model.external.subgroups and again.models[name].external == model.external
+        assert model.survival and again.models[name].survival == model.survival
+    assert again.baseline and "Not trained here" in (tmp_path / "out" / "report.html").read_text()
+
+
+def test_a_private_models_inputs_are_not_described_unasked(table, tmp_path):
+    private = {"inputs": {"columns": ["x0"]}, "privacy": {"epsilon": 8}}
+    study = run(training(private, columns={"x0": {"bounds": [-5, 5]}}), table)
+    plan = validation(study, tmp_path)
+    assert validate(tmp_path, plan, table).baseline is None
+    assert simulate(tmp_path, plan | {"evaluation": {"baseline": ["x0"]}}, table).baseline
+
+
 def test_a_new_site_keeps_its_adaptation_for_predict(combat, table, tmp_path, scores):
     validate(tmp_path, validation(combat, tmp_path), table)
     file, one = tmp_path / "m.fedmarker", table.query("site == 'c'")[:1]
@@ -341,7 +366,6 @@ def test_the_input_file_is_neither_moved_nor_written_again(combat, table, tmp_pa
     assert written["origin"]["study"] == "test" and written["cv"] is None
 
 
-@pytest.mark.slow
 def test_over_flower(combat, table, tmp_path):
     results = simulate(tmp_path, validation(combat, tmp_path), table, engine="flower")
     assert results.models["old"].external == combat.results.models["m"].external

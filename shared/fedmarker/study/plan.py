@@ -202,7 +202,7 @@ class Plan(Options):
         """What gives the tumour's volume, if the models are compared with it."""
         wanted = self.evaluation.volume
         if wanted is None:
-            wanted = len(self.private_models()) < len(self.models)
+            wanted = not all(model.is_private for model in self.models.values())
         parts = [part for model in self.models.values() for part in model.parts()]
         return volume_part(parts) if wanted else None
 

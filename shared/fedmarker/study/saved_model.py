@@ -102,6 +102,10 @@ class SavedModel(_Untrained):
         return self.reads[0].source
 
     @property
+    def is_private(self) -> bool:
+        return self.card.privacy is not None
+
+    @property
     def has_network(self) -> bool:
         return any(each.scan and each.scan.crop for each in self.reads)
 

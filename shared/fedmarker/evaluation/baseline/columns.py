@@ -27,7 +27,7 @@ def patterns(plan: "Plan") -> tuple[str, ...]:
     """A private model's inputs are described only if the plan names them."""
     if plan.evaluation.baseline is not None:
         return plan.evaluation.baseline
-    plain = (model for model in plan.models.values() if not model.privacy)
+    plain = (model for model in plan.models.values() if not model.is_private)
     return tuple(name for model in plain for name in model.input_columns())
 
 
