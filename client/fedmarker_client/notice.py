@@ -87,6 +87,11 @@ def _columns(plan: Plan, table: PatientTable, *, trains: bool) -> Iterator[str]:
         texts = map(level_of, table.texts(name))
         if trains and (levels := shared_levels(texts, plan.min_cell)):
             yield f"These values of {name} will leave: {', '.join(levels)}."
+    for name in filter(table.find, plan.evaluation.subgroups):
+        texts = map(level_of, table.texts(name))
+        cuts = ", ".join(f"{cut:g}" for cut in plan.evaluation.subgroups[name])
+        shared = ", ".join(shared_levels(texts, plan.min_cell)) or "none"
+        yield f"Subgroups by {name}: {f'cut at {cuts}' if cuts else f'the values {shared}'}."
     for name, column in readable(plan, table):
         own = as_levels(column)
         shared = ", ".join(shared_levels(own or (), plan.min_cell)) or "none"

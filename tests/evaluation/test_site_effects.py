@@ -15,6 +15,7 @@ from tests.support import cohort, plan_for, run, run_recorded
 
 def harmonized(combat="combat", **more):
     model = {"harmonize": combat, "classifier": {"logistic": {"C": 1.0}}}
+    more = {"evaluation": {"site_effects": True}} | more
     return plan_for(model, **{"train": "ab", "validate": "c", "validation": "none"} | more)
 
 
@@ -41,6 +42,12 @@ def test_equals_anova_on_the_pooled_rows(train, scanners):
         by_site = table.assign(shift=shift).groupby("site")["shift"].mean()
         assert found.shifts == pytest.approx(by_site.to_dict(), abs=1e-6)
     assert effects.after.mean < effects.before.mean / 3
+
+
+def test_a_validation_site_releases_no_sums_unless_the_plan_asks():
+    study, transport = run_recorded(harmonized(evaluation={}), cohort(0))
+    assert set(study.results.site_effects["m"].before.shifts) == {"a", "b"}
+    assert not any(isinstance(task, MeasureShift) for task in transport.tasks("c"))
 
 
 def test_coded_columns_and_tiny_sites_are_left_out():

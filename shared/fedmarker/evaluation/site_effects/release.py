@@ -15,14 +15,20 @@ if TYPE_CHECKING:
     from fedmarker.study.site_data import SiteData
 
 
+def measured_sites(plan: "Plan") -> tuple[str, ...]:
+    """A validation site's sums are not masked, so the plan must ask for them."""
+    return plan.sites.all if plan.evaluation.site_effects else plan.sites.train
+
+
 def harmonizing(plan: "Plan") -> list[str]:
     """The models whose site effects are reported."""
     if plan.evaluation.site_effects is False:
         return []
+    several = len(measured_sites(plan)) > 1
     return [
         name
         for name, model in plan.models.items()
-        if model.harmonize and not model.privacy and (len(plan.sites.all) > 1 or model.batch())
+        if model.harmonize and not model.privacy and (several or model.batch())
     ]
 
 

@@ -11,6 +11,7 @@ from fedmarker.evaluation.site_effects.release import (
     MeasureShift,
     harmonizing,
     is_measurable,
+    measured_sites,
 )
 from fedmarker.evaluation.site_effects.results import BatchVariance, SiteEffects
 from fedmarker.federation.lockstep import Federation, together
@@ -25,7 +26,10 @@ if TYPE_CHECKING:
 class SiteVariance(Assessment):
     def allowance(self, plan: "Plan", site: str) -> Allowance:
         models = len(harmonizing(plan))
-        return {MeasureShift: models, BatchMoments: models * (site in plan.sites.train)}
+        return {
+            MeasureShift: models * (site in measured_sites(plan)),
+            BatchMoments: models * (site in plan.sites.train),
+        }
 
     async def assess(self, plan: "Plan", study: Study) -> None:
         names = harmonizing(plan)
@@ -44,7 +48,7 @@ async def _site_effects(plan: "Plan", final: View) -> SiteEffects:
         )
     view = whole.with_steps(*parts[0].steps, parts[1])
     asked: list[Coroutine[Any, Any, Any]] = [
-        Federation(plan.sites.all).each(MeasureShift(view=view))
+        Federation(measured_sites(plan)).each(MeasureShift(view=view))
     ]
     if plan.sites.train:
         asked.append(Federation(plan.sites.train).sum(BatchMoments(view=view)))
