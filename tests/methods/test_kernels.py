@@ -208,11 +208,13 @@ def test_no_model_or_reply_holds_a_row(more, expected):
 
 @pytest.fixture
 def gathered(monkeypatch):
-    """Each fit's view and prototypes."""
+    """Each federated fit's view and prototypes. Those of a hospital alone do not leave it."""
     seen, gather = [], prototypes._gather
 
     async def recording(fit):
-        seen.append((fit.view, found := await gather(fit)))
+        found = await gather(fit)
+        if len(fit.federation.sites) > 1:
+            seen.append((fit.view, found))
         return found
 
     monkeypatch.setattr(prototypes, "_gather", recording)
