@@ -208,13 +208,12 @@ def test_no_model_or_reply_holds_a_row(more, expected):
 
 @pytest.fixture
 def gathered(monkeypatch):
-    """Each federated fit's view and prototypes. Those of a hospital alone do not leave it."""
+    """Each fit's view and prototypes. No hospital fits alone, as those prototypes never leave."""
     seen, gather = [], prototypes._gather
+    monkeypatch.setattr("fedmarker.evaluation.comparison.alone.fitted_alone", lambda plan: [])
 
     async def recording(fit):
-        found = await gather(fit)
-        if len(fit.federation.sites) > 1:
-            seen.append((fit.view, found))
+        seen.append((fit.view, found := await gather(fit)))
         return found
 
     monkeypatch.setattr(prototypes, "_gather", recording)
