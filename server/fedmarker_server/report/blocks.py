@@ -55,6 +55,9 @@ class Exhibit:
 @dataclass
 class Plot(Exhibit):
     draw: Callable[[], Figure]
+    _: KW_ONLY
+    approximate: bool = False
+    """The figure itself says so, since its files travel without the caption."""
 
 
 @dataclass

@@ -4,7 +4,8 @@ from dataclasses import dataclass
 
 from fedmarker.evaluation.estimate import Estimate
 
-ABOUT = "≈"
+ABOUT = "†"
+"""Follows an approximate figure."""
 ABSENT = "\N{EN DASH}"
 
 
@@ -39,7 +40,7 @@ def number(
     if value is None:
         return Cell(ABSENT)
     interval = " to ".join(digits(end, form) for end in ci or ())
-    return Cell(ABOUT * approximate + digits(value, form), value, ci, interval, approximate)
+    return Cell(digits(value, form) + ABOUT * approximate, value, ci, interval, approximate)
 
 
 def whole(value: int | None) -> Cell:
@@ -62,11 +63,9 @@ def auc(
 
 def p_value(p: float | None, *, approximate: bool = False) -> Cell:
     if p is not None and p < 0.001:
-        return Cell(ABOUT * approximate + "<0.001", p, approximate=approximate)
+        return Cell("<0.001" + ABOUT * approximate, p, approximate=approximate)
     return number(p, ".2f" if p and p >= 0.1 else ".3f", approximate=approximate)
 
 
-def p_text(p: float, *, approximate: bool = False) -> str:
-    if p < 0.001:
-        return "p < 0.001" + ", approximate" * approximate
-    return f"p {ABOUT if approximate else '='} {p_value(p).text}"
+def p_text(p: float) -> str:
+    return "p < 0.001" if p < 0.001 else f"p = {p_value(p).text}"

@@ -17,6 +17,7 @@ from matplotlib.lines import Line2D
 from PIL import Image
 
 from fedmarker_server.report.blocks import Plot
+from fedmarker_server.report.cells import ABOUT
 
 INK, ACCENT, MUTED, WASH = "#1c2733", "#0072b2", "#7a8794", "#eef3f7"
 WIDTH = 7.0
@@ -112,11 +113,11 @@ def panels(
     return figure, found
 
 
-def legend(axes: Axes, entries: Sequence[tuple[str, dict[str, Any]]]) -> None:
+def legend(axes: Axes, entries: Sequence[tuple[str, dict[str, Any]]], below: float = 0.56) -> None:
     """Under the panel, a line each, where it hides no curve."""
-    width, height = axes.bbox.size / DPI
+    width, height = axes.bbox.width / DPI, axes.bbox.height / DPI
     for index, (label, look) in enumerate(entries):
-        y = -(0.56 + index * LINE * 0.85) / height
+        y = -(below + index * LINE * 0.85) / height
         ends = [0, 0.15 / width, 0.3 / width]
         sample = Line2D(ends, [y] * 3, markevery=[1], transform=axes.transAxes, **look)
         axes.add_artist(sample).set_clip_on(False)
@@ -134,6 +135,9 @@ def rendered(plot: Plot, *, png: bool) -> tuple[str, bytes]:
     with style.context(["default", _STYLE, fonts]), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing")  # no installed font has it
         figure = plot.draw()
+        if plot.approximate:
+            corner = 1 - 0.05 / figure.get_figwidth(), 0.04 / figure.get_figheight()
+            figure.text(*corner, f"{ABOUT} Approximate", ha="right", size=6.5, color=MUTED)
         if png:
             agg = FigureCanvasAgg(figure)
             agg.draw()  # type: ignore[no-untyped-call]

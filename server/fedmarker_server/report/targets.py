@@ -12,10 +12,16 @@ T = TypeVar("T")
 
 EXTERNAL, INTERNAL = "External validation", "Internal validation"
 COMBINED = "All sites"
+ROLES = {"train": "Training", "validate": EXTERNAL}
 
 
 def by_cohort(external: T | None, cv: T | None) -> dict[str, T]:
     return {title: own for title, own in ((EXTERNAL, external), (INTERNAL, cv)) if own is not None}
+
+
+def counted(metrics: Metrics) -> int:
+    """The patients behind the AUC."""
+    return sum(site.n for site in metrics.sites.values() if site.auc is not None) or metrics.n
 
 
 @dataclass(frozen=True)

@@ -11,8 +11,6 @@ from fedmarker_server.report.drawing import (
     LINE,
     WIDTH,
     inches,
-    legend,
-    legend_height,
     pen,
     place,
     sheet,
@@ -31,7 +29,7 @@ def boxes(rows: Rows, label: str, limits: tuple[float, float] | None = (0, 1)) -
     width, height = WIDTH - left - 0.3, LINE * (len(rows) + 0.3)
     figure = sheet(height + 0.55)
     axes = place(figure, left, 0.08, width, height)
-    shapes, fills, strokes = [], [], []
+    shapes, fills, strokes = [], [], list[list[tuple[float, float]]]()
     for y, (name, (_, colour, five)) in enumerate(zip(names, rows, strict=True)):
         x, weight = (0.2, "normal") if five else (0.05, "bold")
         across = axes.get_yaxis_transform()

@@ -24,7 +24,7 @@ class Series:
     bars: Sequence[Points] = ()
 
 
-def curves(groups: Mapping[str, Sequence[Series]], height: float = 2.4, **axis: Any) -> Figure:
+def curves(groups: Mapping[str, Sequence[Series]], height: float = 2.7, **axis: Any) -> Figure:
     entries = [[(s.label, s.look) for s in own if s.label] for own in groups.values()]
     below = legend_height(max(map(len, entries)))
     figure, found = panels(list(groups), height=height, below=below)

@@ -79,6 +79,6 @@ def _cells(
     axes.pcolormesh(xs, ys, shades, cmap="Blues", vmin=-0.1, vmax=1.1, ec="white", lw=0.5)
     if shades.size <= _MOST_WRITTEN:
         for (row, column), shade in np.ndenumerate(shades):
-            x, y = xs[column] + size[0] / 2, ys[row] + size[1] / 2
+            x, y = corner[0] + (column + 0.5) * size[0], corner[1] + (row + 0.5) * size[1]
             colour = "white" if shade > 0.62 else INK
             axes.text(x, y, texts[row][column], ha="center", va="center", color=colour, size=7)

@@ -68,7 +68,8 @@ def _marks(scale: Scale) -> Marks:
         return [(points, f"{expit(odds):.3f}") for odds, points in scale.marks]
     if (length := max(_ends(scale))) < 15:
         return [(points, digits(value, ".3g")) for value, points in scale.marks]
-    values = MaxNLocator(ceil(length / 11) + 1, steps=[1, 2, 5, 10]).tick_values(low, high)
+    each = 17 if max(-low, high) >= 1000 else 11
+    values = MaxNLocator(ceil(length / each) + 1, steps=[1, 2, 5, 10]).tick_values(low, high)
     return _placed(((v, digits(v + 0.0, ".6g")) for v in values), scale.marks)
 
 

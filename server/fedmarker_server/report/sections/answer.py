@@ -6,7 +6,7 @@ from fedmarker.evaluation.comparison.results import VOLUME, Difference
 from fedmarker.study.results import Metrics, OutcomeResults, Results
 from fedmarker_server.report.blocks import Block, Text
 from fedmarker_server.report.cells import auc, estimate, p_text
-from fedmarker_server.report.targets import Target, by_cohort, targets
+from fedmarker_server.report.targets import Target, by_cohort, counted, targets
 from fedmarker_server.report.wording import CHANCE, count, listed, places
 
 _MOST_TOLD = 4
@@ -111,16 +111,18 @@ def _against(target: Target) -> Iterator[str]:
             for pair in own.pairs:
                 if {pair.first, pair.second} == {best, rival}:
                     verdict = _verdict(pair.difference, 1 if pair.first == best else -1)
-                    other = f"{rival} alone" if rival == VOLUME else rival
+                    other = "tumour volume alone" if rival == VOLUME else rival
                     figure = estimate(own.aucs[rival]).text
                     test = _test(pair.difference)
                     yield f"In {title.lower()}, {best} {verdict} {other} (AUC {figure}{test})."
     if not compared and len(target.models) > 1:
         yield "The models were not tested against each other."
-    if (alone := found.alone.get(best)) and alone.gain:
+    fitted = {name: own.gain for name, own in found.alone.items() if own.gain}
+    if fitted:
+        gain = fitted[name := best if best in fitted else next(iter(fitted))]
         yield (
-            f"Trained across hospitals, {best} {_verdict(alone.gain, 1)} each hospital's own fit "
-            f"(difference in AUC {estimate(alone.gain, '+.3f').text}{_test(alone.gain)})."
+            f"Trained across hospitals, {name} {_verdict(gain, 1)} each hospital's own fit "
+            f"(difference in AUC {estimate(gain, '+.3f').text}{_test(gain)})."
         )
 
 
@@ -147,7 +149,7 @@ def _doubts(results: Results, target: Target) -> Iterator[str]:
         )
     origins = [model.origin for model in results.models.values() if model.origin]
     if seen := dict.fromkeys(site for origin in origins for site in origin.not_external):
-        yield f"Figures from {listed(seen)} may be optimistic: a site of that name trained the model."
+        yield f"Figures from {listed(seen)} may be optimistic: a site so named trained the model."
     if any(origin.synthetic for origin in origins):
         yield "A saved model was trained on synthetic patients."
     sites = (each for _, _, metrics in target.evaluated() for each in metrics.sites.items())
@@ -155,11 +157,16 @@ def _doubts(results: Results, target: Target) -> Iterator[str]:
         yield f"The AUC is withheld for {places(withheld)}; see below for why."
     cohort, found = _strongest(target)
     if metrics := found.get(best := _best(target)):
-        if metrics.n < _FEW_PATIENTS:
-            yield f"The {cohort} rests on only {count(metrics.n, 'patient')}."
+        if counted(metrics) < _FEW_PATIENTS:
+            yield f"The {cohort} rests on only {count(counted(metrics), 'patient')}."
         if (effects := metrics.random_effects) and effects.p < _LEVEL:
             yield f"The AUC of {best} differs between hospitals (I² = {effects.i2:.0%})."
-        if own := metrics.calibration:
-            ideals = ((own.slope, 1), (own.intercept, 0))
-            if any(e and e.ci and not e.ci[0] <= ideal <= e.ci[1] for e, ideal in ideals):
-                yield f"In {cohort}, {best} was miscalibrated: do not read its scores as risks."
+    if off := [name for name, own in found.items() if _miscalibrated(own)]:
+        which = listed(off) if len(off) <= _MOST_TOLD else count(len(off), "model")
+        yield f"In {cohort}, the scores of {which} were miscalibrated: do not read them as risks."
+
+
+def _miscalibrated(metrics: Metrics) -> bool:
+    own = metrics.calibration
+    ideals = ((own.slope, 1), (own.intercept, 0)) if own else ()
+    return any(e and e.ci and not e.ci[0] <= ideal <= e.ci[1] for e, ideal in ideals)

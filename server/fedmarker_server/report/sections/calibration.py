@@ -8,7 +8,7 @@ from fedmarker_server.report.blocks import Block, Plot, Row, Table
 from fedmarker_server.report.cells import estimate
 from fedmarker_server.report.drawing import GUIDE, MUTED, pen, shortened
 from fedmarker_server.report.plots.curves import UNIT, Series, curves
-from fedmarker_server.report.sections.discrimination import DIAGONAL, curve_note
+from fedmarker_server.report.sections.roc import DIAGONAL, curve_note, grouped
 from fedmarker_server.report.targets import COMBINED, Target
 
 _MOST_WITH_BARS = 3
@@ -51,8 +51,9 @@ def calibration(target: Target) -> Iterator[Block]:
         yield Plot(
             target.file("calibration"),
             f"Calibration{target.of}.",
-            partial(curves, bins, **labels, **UNIT),
+            partial(curves, bins, 2.7, **labels, **UNIT),
             note=f"{note}The dotted line is perfect calibration.{' Bars are 95% intervals.' * few}",
+            approximate=grouped(target),
         )
     yield Table(
         target.file("calibration"),
@@ -72,6 +73,7 @@ def calibration(target: Target) -> Iterator[Block]:
             f"Decision curves{target.of}.",
             partial(curves, benefits, 2.0, xlim=(0, 1), ylim=(-0.15 * most, 1.08 * most), **labels),
             note=f"{note}A model helps at the thresholds where it lies above both grey lines.",
+            approximate=grouped(target),
         )
 
 

@@ -30,7 +30,12 @@ _TRIPOD_LEFT = "1 to 5b, 6b, 6c, 8b, 8c, 9c, 10, 12f, 17 to 19 and 24 to 27c"
 _CLEAR = (
     ("15, 38", "Data split and testing", "methods", ""),
     ("17, 18", "Other predictors and the reference standard", "methods", "Their definitions"),
-    ("21 to 28", "Image processing and features", "methods", "The study file's full settings"),
+    (
+        "21 to 28",
+        "Image processing and features",
+        "methods",
+        "The feature set's resampling, bins and classes",
+    ),
     ("29, 30, 32, 33", "Missing data, imbalance, scaling, selection", "methods", ""),
     ("31", "Reliability of segmentation", "icc", "Agreement between readers"),
     ("34, 35, 37", "Algorithm, training and choice of model", "models", ""),
@@ -79,7 +84,7 @@ def _table(
 def _where(key: str, sections: Sequence[Section]) -> str | None:
     for number, section in enumerate(sections, 1):
         if section.key == key:
-            return f"Section {number}"
+            return f"Section\N{NO-BREAK SPACE}{number}"
     blocks = (block for section in sections for block in section.blocks)
     named = (b for b in blocks if isinstance(b, Exhibit) and f"{b.name} ".startswith(f"{key} "))
     return next((exhibit.label for exhibit in named), None)

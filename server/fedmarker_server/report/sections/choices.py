@@ -15,6 +15,7 @@ from fedmarker_server.report.plots.grids import heat_map
 from fedmarker_server.report.wording import count
 
 _MOST_ROWS, _MOST_COLUMNS = 20, 12
+_PARTS = {"inputs": "inputs", "select": "selection", "resample": "resampling"}
 
 
 def robustness(name: str, icc: Mapping[str, Mapping[str, float | None]]) -> Iterator[Block]:
@@ -26,32 +27,42 @@ def robustness(name: str, icc: Mapping[str, Mapping[str, float | None]]) -> Iter
                 parts = feature.split("_")
                 families.setdefault(parts[-2] if len(parts) > 2 else "other", []).append(value)
         if families:
-            drawn.append((test.replace("_", " ").capitalize(), 0, None))
+            drawn.append((_label(test), 0, None))
         for family, values in families.items():
             five = np.percentile(values, [5, 25, 50, 75, 95]).tolist()
-            drawn.append((f"{family} ({count(len(values), 'feature')})", 0, five))
+            drawn.append((f"{_label(family)} ({count(len(values), 'feature')})", 0, five))
     if not drawn:
         return
     lowest = min(0, *(five[0] for _, _, five in drawn if five))
     yield Plot(
         f"icc {name}",
-        f"Repeatability of the features offered to {name}, by class of feature.",
+        f"Repeatability of the features offered to model {name}, by class of feature.",
         partial(boxes, drawn, "Intraclass correlation (ICC)", (lowest, 1.005)),
         note="Boxes are quartiles; whiskers reach the 5th and 95th percentiles.",
     )
     features = dict.fromkeys(feature for own in icc.values() for feature in own)
     rows = [Row([f, *(number(own.get(f), ".3f") for own in icc.values())]) for f in features]
-    title = f"The ICC of each feature offered to {name}."
+    title = f"The ICC of each feature offered to model {name}."
     note = "A dash stands for a feature that has no ICC, as a constant one has not."
     yield Table(f"icc {name}", title, ["Feature", *icc], rows, note=note, folded=True)
+
+
+def _label(key: str) -> str:
+    """`roi`, and keys without a vowel, are abbreviations."""
+    short = key == "roi" or not set(key) & set("aeiouy")
+    return (
+        key.upper()
+        if short
+        else key.replace("firstorder", "first order").replace("_", " ").capitalize()
+    )
 
 
 def search(name: str, found: SearchResults) -> Iterator[Block]:
     winner = found.candidates[found.winner]
     text = (
-        f"Of {count(len(found.candidates), 'candidate')}, the saved model has {winner.inputs}, "
-        f"{winner.select} and {winner.classifier}. On the data that chose it, its AUC was "
-        f"{auc(found.winner_auc)}."
+        f"The search had {count(len(found.candidates), 'candidate')}. The winner (inputs: "
+        f"{winner.inputs}; selection: {winner.select}; resampling: {winner.resample}; classifier: "
+        f"{winner.classifier}) had an AUC of {auc(found.winner_auc)} on the data that chose it."
     )
     if found.nested_auc is not None:
         again = Counter(found.fold_winners)[found.winner]
@@ -73,21 +84,22 @@ def search(name: str, found: SearchResults) -> Iterator[Block]:
         for c in ranked
     ]
     header = ["Inputs", "Selection", "Resampling", "Classifier", "AUC", "RSD, %"]
-    title = f"Exploratory: every candidate of {name}, on the data that chose among them."
+    title = f"Exploratory: every candidate of model {name}, on the data that chose among them."
     yield Table(f"search {name}", title, header, rows, folded=True)
 
 
 def _heat_maps(name: str, ranked: Sequence[CandidateResults]) -> Iterator[Block]:
-    parts = [
-        p for p in ("inputs", "select", "resample") if len({getattr(c, p) for c in ranked}) > 1
-    ]
+    parts = [p for p in _PARTS if len({getattr(c, p) for c in ranked}) > 1]
     keys = [tuple(getattr(each, part) for part in parts or ["select"]) for each in ranked]
     rows = list(dict.fromkeys(keys))[:_MOST_ROWS]
     columns = list(dict.fromkeys(each.classifier for each in ranked))[:_MOST_COLUMNS]
     shown = [
         (k, c) for k, c in zip(keys, ranked, strict=True) if k in rows and c.classifier in columns
     ]
-    note = "These are from the data that chose the winner, so the best are optimistic. Darker is higher."
+    note = (
+        f"Rows are {' · '.join(_PARTS[part] for part in parts or ['select'])}, and columns are "
+        "classifiers. Darker is higher. These data chose the winner, so the best are optimistic."
+    )
     note += " Only the rows and columns with the best candidates are shown." * (
         len(shown) < len(ranked)
     )
@@ -98,6 +110,6 @@ def _heat_maps(name: str, ranked: Sequence[CandidateResults]) -> Iterator[Block]
         for key, each in shown:
             values[rows.index(key), columns.index(each.classifier)] = getattr(each, measure)
         if np.isfinite(values).sum() > 1:
-            title = f"Exploratory: {words} of the candidates of {name}."
+            title = f"Exploratory: {words} of the candidates of model {name}."
             draw = partial(heat_map, values, labels, columns, form)
             yield Plot(f"search {measure} {name}", title, draw, note=note)

@@ -10,7 +10,7 @@ from fedmarker_server.report.cells import Cell, auc, estimate, number, p_value, 
 from fedmarker_server.report.drawing import shortened
 from fedmarker_server.report.plots.boxes import Five, boxes
 from fedmarker_server.report.plots.grids import confusion
-from fedmarker_server.report.sections.discrimination import curve_note
+from fedmarker_server.report.sections.roc import curve_note, grouped
 from fedmarker_server.report.targets import Target
 
 _RATES = ["Sensitivity", "Specificity", "Precision", "F1"]
@@ -22,7 +22,8 @@ def classification(target: Target) -> Iterator[Block]:
     found = list(target.evaluated())
     called = {(name, cohort): own for cohort, name, m in found if (own := m.classification)}
     note = (
-        "Each threshold was fixed on training patients alone. Intervals are Wilson's."
+        "Each threshold was fixed on training patients alone. Intervals are Wilson's; "
+        "F1's follows from that of TP / (TP + FP + FN)."
         if target.binary
         else "Rates are means over the classes."
     )
@@ -95,7 +96,6 @@ def _distributions(target: Target) -> Iterator[Block]:
     drawn: list[list[tuple[str, int, Five | None]]] = [[]]
     rows = []
     for cohort, name, metrics in target.evaluated():
-        about = partial(number, approximate=metrics.approximate)
         for score, own in _scores(target, metrics).items():
             if drawn[-1] and len(drawn[-1]) + len(own.boxes) >= _MOST_BOXES:
                 drawn.append([])
@@ -106,20 +106,27 @@ def _distributions(target: Target) -> Iterator[Block]:
                 drawn[-1].append((label, box.outcome_class, five))
             for place, pair in enumerate(own.tukey):
                 first, second = (target.classes[each] for each in pair.classes)
-                anova = own.anova if place == 0 else None
+                anova, about = own.anova if place == 0 else None, pair.difference.approximate
                 cells: list[Cell | str] = [
                     name + score if place == 0 else "",
-                    about(anova.f, ".1f") if anova else "",
-                    p_value(anova.p, approximate=metrics.approximate) if anova else "",
-                    f"{second} \N{MINUS SIGN} {first}",
+                    number(anova.f, ".1f", approximate=about) if anova else "",
+                    p_value(anova.p, approximate=about) if anova else "",
+                    f"{second} vs {first}",
                     estimate(pair.difference),
-                    p_value(pair.p, approximate=metrics.approximate),
+                    p_value(pair.p, approximate=about),
                 ]
                 rows.append(Row(cells, group=cohort))
     note = curve_note(target) + "Boxes are quartiles; whiskers reach the 5th and 95th percentiles."
+    note += " A class of very few patients shows only its mean." * grouped(target)
     for page in filter(None, drawn):
         draw = partial(boxes, page, "Score")
-        yield Plot(target.file("scores"), f"Scores by actual class{target.of}.", draw, note=note)
+        yield Plot(
+            target.file("scores"),
+            f"Scores by actual class{target.of}.",
+            draw,
+            note=note,
+            approximate=grouped(target),
+        )
     yield Table(
         target.file("score tests"),
         f"Differences in mean score between classes{target.of}.",

@@ -1,6 +1,6 @@
 """A methods section from what ran, the privacy statement, and what is needed to run it again."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from fedmarker.study.results import Results
 from fedmarker_server.report.blocks import Block, Items, Row, Table, Text
@@ -26,7 +26,9 @@ def methods(results: Results) -> Iterator[Block]:
     for name, model in results.models.items():
         text = f"{model.origin.describe()} " if model.origin else ""
         text += f"Its inputs were {record.inputs[name]}. " if record else ""
-        yield Text(text + " ".join(map(sentence, model.steps)), lead=f"Model {name}.")
+        yield Text(
+            f"{text}Its steps, in order: {sentence('; '.join(model.steps))}", lead=f"Model {name}."
+        )
     yield Text(" ".join(_statistics(results)), lead="Statistics.")
     rows = [("Plan, SHA-256", results.plan_hash), ("Rounds", str(results.rounds))]
     rows += [("Seed", str(record.seed))] if record else []
@@ -43,7 +45,7 @@ def methods(results: Results) -> Iterator[Block]:
 def _statistics(results: Results) -> Iterator[str]:
     found = [metrics for target in targets(results) for _, _, metrics in target.evaluated()]
     compared = results.comparators.values()
-    ran = {
+    ran: dict[str, Sequence[object]] = {
         "Discrimination was measured by the within-site AUC: each site's AUC, weighted by its "
         "positive-negative pairs, with intervals from DeLong's variance on the logit scale.": found,
         "Heterogeneity between sites was assessed by DerSimonian and Laird's random-effects "
@@ -54,7 +56,7 @@ def _statistics(results: Results) -> Iterator[str]:
         "Calibration was assessed by its curve, slope and intercept and by the Brier score, and "
         "clinical utility by decision curves.": [m.calibration for m in found],
         "Scores were compared between classes by one-way ANOVA and Tukey's test.": [
-            own.distribution for m in found for own in (m, *m.by_class)
+            m.distribution or any(own.distribution for own in m.by_class) for m in found
         ],
         "AUCs were compared by DeLong's paired test, with Holm's adjustment.": [
             own.pairs for each in compared for own in (each.cv, each.external) if own
@@ -79,12 +81,11 @@ def privacy(results: Results) -> Iterator[Block]:
         "results, and each recorded what it released in its audit log. The smallest group allowed "
         f"was {count(results.min_cell, 'patient')}."
         + " So a released figure can be one patient's own." * (results.min_cell == 1)
-        + " The fitting sums were masked, so the coordinator saw only their totals."
-        * results.masked
+        + " The fitting sums were masked: the coordinator saw only their totals." * results.masked
     )
     yield Text(
-        "That is not a formal guarantee. Without differential privacy, enough sums or model weights "
-        "can reveal rows, and a coordinator who sends crafted parameters is not stopped."
+        "That is not a formal guarantee. Without differential privacy, enough sums or model "
+        "weights can reveal rows, and a coordinator who sends crafted parameters is not stopped."
     )
     private = {name: model.privacy for name, model in results.models.items() if model.privacy}
     for name, own in private.items():

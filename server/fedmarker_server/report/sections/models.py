@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from functools import partial
 
-from fedmarker.study.results import OddsRatio, OutcomeResults, Results, TrainingCurve
+from fedmarker.study.results import ModelResults, OddsRatio, OutcomeResults, Results, TrainingCurve
 from fedmarker_server.report.blocks import Block, Items, Plot, Row, Table, Text, under
 from fedmarker_server.report.cells import Cell, number, p_value
 from fedmarker_server.report.drawing import pen
@@ -21,23 +21,29 @@ def models(results: Results) -> Iterator[Block]:
     for name, model in results.models.items():
         origin = [Text(model.origin.describe())] if model.origin else []
         steps = Items(model.steps, ordered=True)
-        yield from under(f"Model: {name}", [*origin, steps, *_fitted(name, model)])
+        yield from under(f"Model: {name}", [*origin, steps, *_fitted(name, model, model)])
         for outcome, own in model.outcomes.items():
-            blocks = _fitted(f"{name} for {outcome}", own)
+            blocks = _fitted(f"{name} for {outcome}", own, model)
             yield from under(f"Model: {name}, further outcome: {outcome}", blocks)
 
 
-def _fitted(name: str, own: OutcomeResults) -> Iterator[Block]:
+def _fitted(name: str, own: OutcomeResults, model: ModelResults) -> Iterator[Block]:
     if own.threshold is not None:
         yield Text(f"The model calls a score positive at a threshold of {own.threshold:.3g}.")
-    yield from robustness(name, own.icc)
+    if own is model or own.icc != model.icc:
+        yield from robustness(name, own.icc)
     if own.search:
         yield from search(name, own.search)
     yield _odds_ratios(name, own)
-    yield from _training(name, own.training) if own.training else _features(name, own)
+    if own.training:
+        yield from _training(name, own.training)
+    elif own.features:
+        yield from _features(name, own)
+    elif not model.origin:
+        yield Text("No feature was kept, so the model gives every patient the same score.")
     yield Table(
         f"unused {name}",
-        f"Inputs that {name} could not use.",
+        f"Inputs that model {name} could not use.",
         ["Input", "Reason"],
         [Row(each) for each in own.dropped.items()],
         folded=len(own.dropped) > 12,
@@ -45,15 +51,11 @@ def _fitted(name: str, own: OutcomeResults) -> Iterator[Block]:
 
 
 def _features(name: str, own: OutcomeResults) -> Iterator[Block]:
-    if not own.features:
-        if own.cv or not own.external:
-            yield Text("No feature was kept, so the model gives every patient the same score.")
-        return
     weights = dict(sorted(own.coefficients.items(), key=lambda each: -abs(each[1])))
     rows = [Row([feature, number(weight, "+.3f")]) for feature, weight in weights.items()]
     yield Table(
         f"features {name}",
-        f"The {count(len(own.features), 'feature')} of {name}.",
+        f"The {count(len(own.features), 'feature')} of model {name}.",
         ["Feature", "Log odds per SD"] if weights else ["Feature"],
         rows or [Row([feature]) for feature in own.features],
         note="Coefficients are per standard deviation in the training patients. They describe the "
@@ -63,14 +65,15 @@ def _features(name: str, own: OutcomeResults) -> Iterator[Block]:
     if own.nomogram:
         note = (
             "Read each input's points off the top ruler, add them, and read the probability under "
-            "the total. Numbers span the training mean ± 2 SD, which can pass what is possible."
+            "the total. Numbers span the training mean ± 2 SD, so a ruler can reach impossible "
+            "values unless the study file gives that column's bounds."
         )
         note += " Values are those after ComBat." * own.nomogram.harmonized
         draw = partial(draw_nomogram, own.nomogram)
-        yield Plot(f"nomogram {name}", f"Nomogram of {name}.", draw, note=note)
+        yield Plot(f"nomogram {name}", f"Nomogram of model {name}.", draw, note=note)
     elif len(weights) > 2:
         largest = dict(list(weights.items())[:_MOST_BARS])
-        title = f"The {len(largest)} largest coefficients of {name}."
+        title = f"The {len(largest)} largest coefficients of model {name}."
         yield Plot(f"coefficients {name}", title, partial(bars, largest, "Log odds per SD"))
 
 
@@ -82,7 +85,7 @@ def _odds_ratios(name: str, own: OutcomeResults) -> Table:
         rows.append(Row([label, *_ratio(each.univariate), *_ratio(each.multivariate)], group=group))
     return Table(
         f"odds ratios {name}",
-        f"Logistic regression on the inputs of {name}, in the training patients.",
+        f"Logistic regression on the inputs of model {name}, in the training patients.",
         ["Input", "Univariable OR", "Univariable p", "Multivariable OR", "Multivariable p"],
         rows,
         note="Odds ratios (OR) are per unit, with 95% intervals. An empty cell did not enter the "
@@ -116,4 +119,4 @@ def _training(name: str, curve: TrainingCurve) -> Iterator[Block]:
         draw = partial(
             curves, {name: series}, 1.8, xlabel="Round", ylabel="Log loss", xticks=rounds
         )
-        yield Plot(f"training {name}", f"The mean loss of {name} in each round.", draw)
+        yield Plot(f"training {name}", f"The mean loss of model {name} in each round.", draw)

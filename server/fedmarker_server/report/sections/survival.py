@@ -10,7 +10,7 @@ from fedmarker_server.report.cells import ABOUT, Cell, digits, estimate, p_value
 from fedmarker_server.report.drawing import shortened
 from fedmarker_server.report.plots.kaplan_meier import kaplan_meier
 from fedmarker_server.report.targets import by_cohort
-from fedmarker_server.report.wording import reasons
+from fedmarker_server.report.wording import reasons, sentence
 
 _FIGURES = {
     "curves": "curves",
@@ -35,19 +35,21 @@ def _endpoint(endpoint: str, models: dict[str, SurvivalResults]) -> Iterator[Blo
         cohorts = by_cohort(own.external, own.cv)
         if drawn := {title: cohort for title, cohort in cohorts.items() if cohort.curves}:
             note = "Bands are 95% intervals. Tests are stratified by site."
-            if any(c.approximate for each in drawn.values() for c in each.curves.values()):
+            about = any(c.approximate for each in drawn.values() for c in each.curves.values())
+            if about:
                 note += (
                     " Approximate: curves and numbers at risk are estimated from counts in merged "
                     "intervals. A dash would have set a small group apart."
                 )
+            note += "".join(f" {t}: {sentence(w)}" for t, c in drawn.items() for w in c.warnings)
             time = shortened(f"Time ({own.unit})" if own.unit else own.time, 40)
             title = f"Kaplan-Meier curves of {endpoint}, by the prediction of {name}."
             draw = partial(kaplan_meier, drawn, time)
-            yield Plot(f"kaplan meier {endpoint} {name}", title, draw, note=note)
+            yield Plot(f"kaplan meier {endpoint} {name}", title, draw, note=note, approximate=about)
         for title, cohort in cohorts.items():
             ratio, group = cohort.hazard_ratio, f"{name}: {title.lower()}"
             cells = [
-                *(whole(cohort.n), whole(cohort.missing)),
+                *(whole(cohort.n), whole(cohort.missing), whole(cohort.compared)),
                 *(estimate(ratio), p_value(ratio.p if ratio else None)),
                 *(
                     p_value(cohort.log_rank.p if cohort.log_rank else None),
@@ -59,11 +61,24 @@ def _endpoint(endpoint: str, models: dict[str, SurvivalResults]) -> Iterator[Blo
                 counts = [whole(curve.n), whole(curve.events)]
                 medians.append(Row([called.title(), *counts, _median(curve)], group=group))
             missing += [(f"{_FIGURES.get(k, k)} of {group}", v) for k, v in cohort.withheld.items()]
-            missing += [(site, why) for site, each in cohort.sites.items() for why in each.withheld]
+            missing += [
+                (f"{site} for {name}", why)
+                for site, each in cohort.sites.items()
+                for why in each.withheld
+            ]
     yield Table(
         f"survival tests {endpoint}",
         f"Predictions and {endpoint}, with 95% intervals.",
-        ["Model", "Patients", "No follow-up", "Hazard ratio", "Wald p", "Log-rank p", "C-index"],
+        [
+            "Model",
+            "Patients",
+            "No follow-up",
+            "In the tests",
+            "Hazard ratio",
+            "Wald p",
+            "Log-rank p",
+            "C-index",
+        ],
         sorted(tests, key=lambda row: row.group),
         note="The hazard ratio is of those predicted positive to those predicted negative, by Cox "
         "regression stratified by site. Harrell's C-index is of the score: above 0.5, higher "
@@ -73,7 +88,7 @@ def _endpoint(endpoint: str, models: dict[str, SurvivalResults]) -> Iterator[Blo
     unit = next(iter(models.values())).unit
     yield Table(
         f"survival medians {endpoint}",
-        f"Median time to event of {endpoint}{f', in {unit}' if unit else ''}.",
+        f"Medians of {endpoint}{f', in {unit}' if unit else ''}.",
         ["Predicted", "Patients", "Events", "Median (95% CI)"],
         medians,
         note="NR: not reached.",
@@ -86,4 +101,4 @@ def _median(curve: SurvivalCurve) -> Cell:
     times = (curve.median, *curve.median_ci)
     median, low, high = ("NR" if time is None else digits(time, ",.1f") for time in times)
     mark = ABOUT * (curve.approximate and curve.median is not None)
-    return Cell(f"{mark}{median} ({low} to {high})", approximate=curve.approximate)
+    return Cell(f"{median}{mark} ({low} to {high})", approximate=curve.approximate)
