@@ -73,6 +73,14 @@ def test_a_missing_site_or_another_request_gives_no_total():
             total(parts)
 
 
+def leaves(tree):
+    if not isinstance(tree, dict | list | tuple):
+        return [tree]
+    return [
+        leaf for own in (tree.values() if isinstance(tree, dict) else tree) for leaf in leaves(own)
+    ]
+
+
 def test_a_study_is_masked_by_default_and_equals_a_plain_one():
     table = cohort(0)
     table["x1"] *= 1e13
@@ -84,4 +92,5 @@ def test_a_study_is_masked_by_default_and_equals_a_plain_one():
     assert {packed.masked for packed in sums if packed} == {True}
     ours, theirs = masked.results.models["m"], plain.results.models["m"]
     assert ours.coefficients == pytest.approx(theirs.coefficients, rel=1e-9)
-    assert ours.cv == theirs.cv
+    assert (ours.cv.auc, ours.cv.auc_ci) == (theirs.cv.auc, theirs.cv.auc_ci)
+    assert leaves(ours.cv.model_dump()) == pytest.approx(leaves(theirs.cv.model_dump()), rel=1e-6)

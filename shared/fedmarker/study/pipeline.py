@@ -1,6 +1,6 @@
 """A whole study: survey the sites, train, validate externally, and gather the results."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 
 from fedmarker import __version__
 from fedmarker.evaluation.assessment import Study
@@ -10,8 +10,6 @@ from fedmarker.federation.lockstep import Federation, drive, together
 from fedmarker.federation.rounds import Rounds
 from fedmarker.methods.deposit import Discard
 from fedmarker.methods.logistic import Probability
-from fedmarker.methods.view import Layout
-from fedmarker.networks.blueprint import Parameters
 from fedmarker.study.fits import Trained
 from fedmarker.study.model_card import ModelCard
 from fedmarker.study.model_file import ModelFile, feature_settings
@@ -19,15 +17,13 @@ from fedmarker.study.plan import Plan
 from fedmarker.study.privacy_cost import statement
 from fedmarker.study.results import ModelResults, OutcomeResults, Results, SiteSummary
 from fedmarker.study.saved_files import layouts_of, open_saved, origin_of
-from fedmarker.study.stacking import blueprint_of
 from fedmarker.study.survey import (
     Describe,
     Description,
-    agree_layout,
     check_declared,
     check_software,
 )
-from fedmarker.study.training import Start, train
+from fedmarker.study.training import starting_point, train
 
 
 def run_study(plan: Plan, rounds: Rounds, *, synthetic: bool = False) -> Study:
@@ -40,12 +36,8 @@ def run_study(plan: Plan, rounds: Rounds, *, synthetic: bool = False) -> Study:
         predictors = (each for file in files.values() for each in file.predictors)
         trained = tuple(Trained(predictor=each, cv={}, curve=None) for each in predictors)
     else:
-        layouts = {
-            name: tuple(agree_layout(plan, variant, sites) for variant in model.variants())
-            for name, model in plan.models.items()
-        }
-        start = Start(layouts=layouts, networks=_initial_networks(plan, layouts))
-        trained = train(plan, start, rounds).models
+        start = starting_point(plan, sites, plan.models)
+        layouts, trained = start.layouts, train(plan, start, rounds).models
     validated = _validate_all(plan, trained, rounds)
 
     models = {}
@@ -90,18 +82,6 @@ def _first_outcomes(plan: Plan) -> str:
     if len(models) == 1:
         return next(iter(models))
     return "; ".join(f"{outcome} for {', '.join(names)}" for outcome, names in models.items())
-
-
-def _initial_networks(plan: Plan, layouts: Mapping[str, Sequence[Layout]]) -> dict[str, Parameters]:
-    if not plan.networks():
-        return {}
-    from fedmarker.networks.runtime import initial_parameters
-
-    tables = {name: layouts[name][1] if m.inputs else None for name, m in plan.networks().items()}
-    return {
-        name: initial_parameters(blueprint_of(plan, name, table), plan.seed)
-        for name, table in tables.items()
-    }
 
 
 def _validate_all(
