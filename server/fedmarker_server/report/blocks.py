@@ -6,7 +6,7 @@ from dataclasses import KW_ONLY, dataclass, field
 
 from matplotlib.figure import Figure
 
-from fedmarker_server.report.cells import ABSENT, Cell
+from fedmarker_server.report.cells import Cell
 
 _NAME_LENGTH = 60
 
@@ -93,8 +93,7 @@ class Table(Exhibit):
             columns.append((self.grouped_by, [row.group for row in self.rows]))
         for title, column in zip(self.header, self._columns(), strict=True):
             cells = [cell if isinstance(cell, Cell) else Cell(cell) for cell in column]
-            texts = (None if cell.text == ABSENT else cell.text for cell in cells)
-            values = [t if c.value is None else c.value for c, t in zip(cells, texts, strict=True)]
+            values = [cell.plain() if cell.value is None else cell.value for cell in cells]
             columns.append((title, values))
             if any(cell.ci for cell in cells):
                 for end, side in enumerate(("low", "high")):

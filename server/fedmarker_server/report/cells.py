@@ -15,7 +15,14 @@ class Cell:
     value: float | None = None
     ci: tuple[float, float] | None = None
     ci_text: str = ""
+    """Shown in brackets. Without `ci`, it is some other range."""
     approximate: bool = False
+
+    def plain(self) -> str | None:
+        """For a file, where there is no one figure."""
+        if self.text == ABSENT:
+            return None
+        return f"{self.text} ({self.ci_text})" if self.ci_text else self.text
 
     def __str__(self) -> str:
         return f"{self.text} (95% CI {self.ci_text})" if self.ci else self.text

@@ -125,7 +125,7 @@ def legend(axes: Axes, entries: Sequence[tuple[str, dict[str, Any]]], below: flo
 
 
 def legend_height(entries: int) -> float:
-    return entries * LINE * 0.85 + 0.05
+    return entries * LINE * 0.85 + 0.15
 
 
 def rendered(plot: Plot, *, png: bool) -> tuple[str, bytes]:

@@ -11,9 +11,12 @@ from fedmarker.methods.view import Floats
 from fedmarker_server.report.drawing import INK, WIDTH, canvas, inches, shortened
 
 _MOST_WRITTEN = 240
+_TOP = 0.28
 
 
-def heat_map(values: Floats, rows: Sequence[str], columns: Sequence[str], form: str) -> Figure:
+def heat_map(
+    values: Floats, rows: Sequence[str], columns: Sequence[str], form: str, title: str
+) -> Figure:
     """Darker is higher. A cell without a value stays empty."""
     rows, columns = [shortened(r, 44) for r in rows], [shortened(c, 30) for c in columns]
     left = 0.2 + inches(rows)
@@ -21,14 +24,15 @@ def heat_map(values: Floats, rows: Sequence[str], columns: Sequence[str], form: 
     slanted = inches(columns) > wide
     left = max(left, 0.75 * inches(columns[:1])) if slanted else left
     wide = min(wide, (WIDTH - left - 0.1) / len(columns))
-    bottom = 0.05 + tall * len(rows)
+    bottom = _TOP + tall * len(rows)
     below = 0.2 + (0.72 * inches(columns) if slanted else 0.1)
-    figure, axes = canvas(bottom + below, left + wide * len(columns) + 0.1)
+    figure, axes = canvas(bottom + below, left + max(wide * len(columns), 1.3) + 0.1)
+    axes.text(left, _TOP - 0.08, title, weight="bold")
     low, high = np.nanmin(values), np.nanmax(values)
     texts = [["" if np.isnan(v) else format(v, form) for v in row] for row in values]
-    _cells(axes, (left, 0.05), (wide, tall), (values - low) / (high - low or 1), texts)
+    _cells(axes, (left, _TOP), (wide, tall), (values - low) / (high - low or 1), texts)
     for row, name in enumerate(rows):
-        axes.text(left - 0.06, 0.05 + (row + 0.5) * tall, name, ha="right", va="center", size=7.5)
+        axes.text(left - 0.06, _TOP + (row + 0.5) * tall, name, ha="right", va="center", size=7.5)
     look = (
         {"rotation": 45, "rotation_mode": "anchor", "ha": "right"} if slanted else {"ha": "center"}
     )

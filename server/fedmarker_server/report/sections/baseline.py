@@ -17,14 +17,15 @@ _TESTS = {
     "fisher": "Fisher",
 }
 _SITES_ACROSS = 4
+_MOST_OPEN = 32
 
 
 def baseline_tables(baseline: Baseline, arms: Mapping[str, Iterable[str]]) -> Iterator[Block]:
     """`arms` has the sites of each role, by its title."""
     columns, classes = baseline.columns, baseline.classes
     roles = {role: title for role, title in ROLES.items() if any(role in c.groups for c in columns)}
-    for role, title in roles.items():
-        yield _table(
+    for place, (role, title) in enumerate(roles.items()):
+        table = _table(
             f"baseline {title}",
             f"{title} patients, by {baseline.outcome}.",
             ["All", *(name[:1].upper() + name[1:] for name in classes)],
@@ -34,6 +35,8 @@ def baseline_tables(baseline: Baseline, arms: Mapping[str, Iterable[str]]) -> It
                 if (own := c.groups.get(role))
             ],
         )
+        table.folded &= place > 0
+        yield table
     if len(roles) == 2:
         both = [c for c in columns if roles.keys() <= c.groups.keys()]
         found = [(c, [c.groups[role].overall for role in roles], c.between_roles) for c in both]
@@ -47,8 +50,10 @@ def baseline_tables(baseline: Baseline, arms: Mapping[str, Iterable[str]]) -> It
                 (c, [c.sites[site].overall if site in c.sites else None for site in some], [])
                 for c in columns
             ]
-            table = _table(f"baseline sites {title}", f"{title} patients, by site.", some, found)
-            table.folded = len(sites) > _SITES_ACROSS
+            which = f" ({start + 1} to {start + len(some)} of {len(sites)})" * (some != sites)
+            caption = f"{title} patients, by site{which}."
+            table = _table(f"baseline sites {title}", caption, some, found)
+            table.folded |= len(sites) > _SITES_ACROSS
             yield table
     if baseline.notes:
         yield Text(" ".join(map(sentence, baseline.notes)), aside=True)
@@ -74,13 +79,15 @@ def _table(
             rows.append(Row([label, *cells, *(beside if tested else ())], group=column.name))
         lacking |= dict.fromkeys(site for own in summaries if own for site in own.lacks)
     note = "Percentages leave out missing and withheld values. " + "Tests pool the sites. " * tested
-    if lacking or any(None in summaries for _, summaries, _ in found):
+    if lacking or any(Cell(ABSENT) in row.cells for row in rows):
         where = f" This affects {listed(lacking)}." if lacking else ""
         note += (
             f"A dash, or “withheld”, stands where there are no values, or too few to show.{where}"
         )
     header = ["Characteristic", *header, *(("p", "Test") if tested else ())]
-    return Table(name, title, header, rows, note=note, grouped_by="Column")
+    return Table(
+        name, title, header, rows, note=note, grouped_by="Column", folded=len(rows) > _MOST_OPEN
+    )
 
 
 def _sizes(found: list[list[Summary | None]], tested: bool) -> list[Row]:
@@ -124,8 +131,8 @@ def _median(own: Summary | None, form: str) -> Cell:
     if not own or not own.quartiles:
         return Cell(ABSENT)
     first, median, third = (digits(value, form) for value in own.quartiles)
-    text = f"{median}{ABOUT * own.approximate} ({first} to {third})"
-    return Cell(text, approximate=own.approximate)
+    text = f"{median}{ABOUT * own.approximate}"
+    return Cell(text, ci_text=f"{first} to {third}", approximate=own.approximate)
 
 
 def _share(own: Summary | None, level: str) -> Cell:

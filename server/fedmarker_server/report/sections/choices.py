@@ -111,5 +111,7 @@ def _heat_maps(name: str, ranked: Sequence[CandidateResults]) -> Iterator[Block]
             values[rows.index(key), columns.index(each.classifier)] = getattr(each, measure)
         if np.isfinite(values).sum() > 1:
             title = f"Exploratory: {words} of the candidates of model {name}."
-            draw = partial(heat_map, values, labels, columns, form)
+            draw = partial(
+                heat_map, values, labels, columns, form, f"{measure.upper()}, exploratory"
+            )
             yield Plot(f"search {measure} {name}", title, draw, note=note)

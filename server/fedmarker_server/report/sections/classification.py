@@ -16,6 +16,7 @@ from fedmarker_server.report.targets import Target
 _RATES = ["Sensitivity", "Specificity", "Precision", "F1"]
 _MOST_OPEN = 60
 _MOST_BOXES = 48
+_MOST_MATRICES = 12
 
 
 def classification(target: Target) -> Iterator[Block]:
@@ -38,11 +39,13 @@ def classification(target: Target) -> Iterator[Block]:
         yield Table(
             target.file("classification"), title, header, rows, note=note, grouped_by="Cohort"
         )
-        matrices = {key: own.confusion for key, own in called.items()}
+    matrices = [(key, own.confusion) for key, own in called.items()]
+    most = _MOST_MATRICES if target.binary else _MOST_MATRICES // 3
+    for start in range(0, len(matrices), most):
         yield Plot(
             target.file("confusion"),
             f"Confusion matrices{target.of}.",
-            partial(confusion, matrices, target.classes),
+            partial(confusion, dict(matrices[start : start + most]), target.classes),
             note="Percentages are of each actual class.",
         )
     yield _by_site(target, bool(called))

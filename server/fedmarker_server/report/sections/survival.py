@@ -101,4 +101,4 @@ def _median(curve: SurvivalCurve) -> Cell:
     times = (curve.median, *curve.median_ci)
     median, low, high = ("NR" if time is None else digits(time, ",.1f") for time in times)
     mark = ABOUT * (curve.approximate and curve.median is not None)
-    return Cell(f"{median}{mark} ({low} to {high})", approximate=curve.approximate)
+    return Cell(median + mark, ci_text=f"{low} to {high}", approximate=curve.approximate)
