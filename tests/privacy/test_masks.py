@@ -75,7 +75,7 @@ def test_a_missing_site_or_another_request_gives_no_total():
 
 def leaves(tree):
     if not isinstance(tree, dict | list | tuple):
-        return [tree]
+        return [tree] if isinstance(tree, int | float) else []
     return [
         leaf for own in (tree.values() if isinstance(tree, dict) else tree) for leaf in leaves(own)
     ]
