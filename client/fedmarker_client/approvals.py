@@ -9,6 +9,7 @@ from fedmarker.files import write_atomically
 from fedmarker.study.plan import Plan
 from fedmarker_client import audit
 from fedmarker_client.home import SiteHome
+from fedmarker_client.runs import RunStore
 from fedmarker_client.snapshot import Snapshot
 
 _MAX_PENDING = 20
@@ -75,6 +76,7 @@ class Approvals:
     def withdraw(self, plan_hash: str) -> None:
         self._file(plan_hash).unlink()
         audit.record(self._home, event="withdrawn", plan=plan_hash)
+        RunStore(self._home).abandon(plan_hash)
 
     def count_run(self, plan_hash: str, run: str, most: int) -> None:
         """An approval covers `most` runs. Resuming one is not another."""

@@ -63,11 +63,15 @@ class Node:
         if not self._open or self._open.key != (request.plan_hash, request.run):
             self._open = None  # frees the last run's patients first
             self._open = OpenRun(self._home, request.plan_hash, request.run)
-        state = state or RunState(plan_hash=request.plan_hash, cohort=self._open.cohort)
+        if not state:
+            self._runs.abandon(request.plan_hash)
+            state = RunState(plan_hash=request.plan_hash, cohort=self._open.cohort)
         if (state.plan_hash, state.cohort) != (request.plan_hash, self._open.cohort):
             raise LocalError("run_outdated", "This run began on other patients or another plan.")
         if state.ended:
             raise LocalError("run_ended", "A round of this private run failed, which ends it.")
+        if state.abandoned:
+            raise LocalError("run_abandoned", "A later run or a withdrawal ended this run.")
         if request.round <= state.round:
             raise LocalError("stale_round", f"Round {request.round} of this run is over.")
         spent = self._open.admission.admit(request.tasks, Counter(state.spent))
@@ -79,6 +83,7 @@ class Node:
             if self._open.is_private and not passing:
                 ended = state.model_copy(update={"ended": True, "request": ""})
                 self._runs.save(request.run, ended, b"")
+                self._runs.files(request.run).discard()
             raise
         done = {"round": request.round, "request": context.hex(), "spent": dict(spent)}
         self._runs.save(request.run, state.model_copy(update=done), reply)

@@ -8,7 +8,6 @@ from fedmarker.federation.envelope import Request
 from fedmarker.federation.task import SumTask
 from fedmarker.privacy.masks import Masker
 from fedmarker.study.site_data import SiteData
-from fedmarker.study.site_store import SiteStore
 from fedmarker_client import gate
 from fedmarker_client.admission import Admission
 from fedmarker_client.approvals import Approvals
@@ -16,6 +15,7 @@ from fedmarker_client.cohort import prepare_patients
 from fedmarker_client.home import SiteHome
 from fedmarker_client.ledger import Ledger
 from fedmarker_client.offers import check_current
+from fedmarker_client.runs import RunStore
 
 
 class OpenRun:
@@ -40,7 +40,7 @@ class OpenRun:
         # A restart must not go on with other patients, as it would if a case ran out of memory.
         usable = json.dumps([approval.cohort, patients.table.ids])
         self.cohort = hashlib.sha256(usable.encode()).hexdigest()
-        store = SiteStore(home.kept, home.path / "scratch" / run)
+        store = RunStore(home).files(run)
         self._data = SiteData(plan, patients, store, partial(Ledger(home).spend, plan, run))
         self.is_private = self._data.trains and bool(plan.private_models())
         self.admission = Admission(plan, settings.name, table.columns)

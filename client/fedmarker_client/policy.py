@@ -44,11 +44,12 @@ class Policy(Options):
                 f"Model {plain[0]} has no `privacy`; this site's policy trains private models "
                 "only. Ask the coordinator to add it, or to drop the model.",
             )
-        if self.forbid_non_private and plan.evaluation.baseline and site in plan.sites.train:
+        exact = [key for key in ("baseline", "subgroups") if getattr(plan.evaluation, key)]
+        if self.forbid_non_private and exact and site in plan.sites.train:
             raise LocalError(
                 "policy_non_private",
-                "The plan's `evaluation.baseline` describes patients without noise, which this "
-                "site's policy forbids. Ask the coordinator to take it out.",
+                f"The plan's `evaluation.{exact[0]}` describes patients without noise, which "
+                "this site's policy forbids. Ask the coordinator to take it out.",
             )
         used = used_columns(plan, columns)
         forbidden = match_columns(self.forbidden_columns, used)

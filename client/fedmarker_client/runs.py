@@ -2,6 +2,7 @@
 
 from pydantic import BaseModel
 
+from fedmarker.study.site_store import SiteStore
 from fedmarker_client.home import SiteHome, write_durably
 
 
@@ -14,6 +15,7 @@ class RunState(BaseModel):
     spent: dict[str, int] = {}
     """Tasks answered, by model and kind."""
     ended: bool = False
+    abandoned: bool = False
 
 
 class RunStore:
@@ -21,6 +23,17 @@ class RunStore:
 
     def __init__(self, home: SiteHome) -> None:
         self._folder = home.path / "runs"
+        self._kept, self._scratch = home.kept, home.path / "scratch"
+
+    def files(self, run: str) -> SiteStore:
+        return SiteStore(self._kept, self._scratch / run)
+
+    def abandon(self, plan_hash: str) -> None:
+        """Ends the plan's unfinished runs that keep files, such as scores, and deletes those."""
+        for run in [path.name for path in self._scratch.glob("*")]:
+            if (state := self.state(run)) and state.plan_hash == plan_hash:
+                self.save(run, state.model_copy(update={"abandoned": True, "request": ""}), b"")
+                self.files(run).discard()
 
     def state(self, run: str) -> RunState | None:
         if not (self._folder / run).exists():

@@ -8,6 +8,7 @@ from fedmarker.federation.lockstep import Federation
 from fedmarker.federation.task import Allowance
 
 if TYPE_CHECKING:
+    from fedmarker.evaluation.baseline.release import Detail
     from fedmarker.methods.view import Layout
     from fedmarker.study.model_file import ModelFile
     from fedmarker.study.plan import Plan
@@ -21,6 +22,8 @@ class Study:
     results: "Results"
     models: dict[str, "ModelFile"]
     layouts: dict[str, tuple["Layout", ...]]
+    baseline_detail: "Detail" = "classes"
+    """The least that any training site allowed."""
 
 
 class Assessment(ABC):

@@ -15,6 +15,12 @@ _TAIL = 0.025
 Z_95 = float(ndtri(1 - _TAIL))
 
 
+def logit_interval(share: float, variance: float) -> tuple[float, float]:
+    """95 %, for a share strictly between 0 and 1."""
+    reach = Z_95 * np.sqrt(variance) / (share * (1 - share))
+    return float(expit(logit(share) - reach)), float(expit(logit(share) + reach))
+
+
 class Auc(Message):
     value: float
     variance: float
@@ -29,8 +35,7 @@ class Auc(Message):
             # DeLong's variance is 0 here. Disjoint pairs are independent trials that all agreed.
             bound = _TAIL ** (1 / self.disjoint_pairs)
             return (bound, 1.0) if self.value else (0.0, 1 - bound)
-        reach = Z_95 * np.sqrt(self.variance) / (self.value * (1 - self.value))
-        return float(expit(logit(self.value) - reach)), float(expit(logit(self.value) + reach))
+        return logit_interval(self.value, self.variance)
 
     def estimate(self) -> Estimate:
         return Estimate(value=self.value, ci=self.interval())

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
+from fedmarker.errors import LocalError
 from fedmarker.evaluation.auc import Stratum
 from fedmarker.federation.wire import Array, Message
 from fedmarker.methods.view import View
@@ -40,6 +41,12 @@ class HeldOut(Message):
             splits = np.full(len(scores), number if view.split.patient is None else 0)
             parts.append((np.flatnonzero(held), scores, called.astype(np.int8), splits))
         rows, scores, called, splits = map(np.concatenate, zip(*parts, strict=True))
+        if not np.isfinite(scores).all():
+            raise LocalError(
+                "non_finite",
+                f"A score of model {views[0].model} is not a number. Check the table for extreme "
+                "values.",
+            )
         labels = site.labels[views[0].outcome][rows]
         whole = cls(rows=rows, scores=scores, called=called, labels=labels, splits=splits)
         return whole.take(np.argsort(rows))

@@ -7,6 +7,7 @@ _ADVICE = {
     "cohort_changed": "its patients have changed since its steward approved the plan",
     "run_outdated": "its patients changed in the middle of this run. Run again with --restart",
     "runs_spent": "it has answered as many runs as one approval allows. Ask for another",
+    "run_abandoned": "a later run of the plan, or a withdrawal, ended this one. Use --restart",
     "run_ended": "a round failed, which ends a private run. Mend the cause, then use --restart",
     "stale_round": "it has already answered this round differently. Run again with --restart",
     "other_version": "it runs another version of fedmarker. Install the same release everywhere",

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from fedmarker import __version__
 from fedmarker.evaluation.assessment import Study
+from fedmarker.evaluation.baseline.release import DETAILS
 from fedmarker.evaluation.catalog import ASSESSMENTS
 from fedmarker.evaluation.performance import Evaluate, summarize
 from fedmarker.federation.lockstep import Federation, drive, together
@@ -67,7 +68,8 @@ def run_study(plan: Plan, rounds: Rounds, *, synthetic: bool = False) -> Study:
         sites={name: _site_summary(plan, name, site) for name, site in sites.items()},
         models=models,
     )
-    study = Study(results, files, layouts)
+    detail = min((site.baseline_detail for site in sites.values()), key=DETAILS.index)
+    study = Study(results, files, layouts, detail)
     drive(together(each.assess(plan, study) for each in ASSESSMENTS), rounds)
     drive(Federation(plan.sites.all).each(Discard()), rounds)
     results.rounds = rounds.count

@@ -8,6 +8,7 @@ import numpy as np
 from fedmarker import __version__
 from fedmarker.errors import FedmarkerError, LocalError
 from fedmarker.evaluation.baseline.columns import check_named
+from fedmarker.evaluation.baseline.release import Detail, safe_detail
 from fedmarker.evaluation.survival.follow_up import read_follow_up
 from fedmarker.federation.task import Answer, SiteTask
 from fedmarker.federation.wire import Message
@@ -35,6 +36,7 @@ class Description(Answer):
     included: int
     excluded: dict[str, int]
     columns: tuple[ColumnSummary, ...]
+    baseline_detail: Detail = "classes"
 
 
 def software(plan: Plan) -> str:
@@ -47,7 +49,8 @@ class Describe(SiteTask[Description]):
     kind = "describe"
     releases = (
         "The software version, the number of patients included and excluded by cause, the names "
-        "of the study's columns, and those text values that enough patients share."
+        "of the study's columns, and those text values that enough patients share. For a "
+        "baseline table, whether a class has very few training patients here."
     )
 
     def run(self, site: SiteData) -> Description:
@@ -67,6 +70,7 @@ class Describe(SiteTask[Description]):
             included=int(site.labelled.sum()),
             excluded=dict(sorted(excluded.items())),
             columns=tuple(_summarize(site, name, declared.get(name_key(name))) for name in names),
+            baseline_detail=safe_detail(site),
         )
 
 

@@ -3,14 +3,14 @@
 import zlib
 from collections.abc import Iterator
 from contextlib import suppress
-from typing import TYPE_CHECKING, Literal
+from typing import TYPE_CHECKING, Literal, get_args
 
 import numpy as np
 from numpy.typing import NDArray
 
 from fedmarker.errors import LocalError
 from fedmarker.evaluation.baseline.cells import Cell, level_cells, number_cell
-from fedmarker.evaluation.baseline.columns import as_levels, baseline_columns, read_column
+from fedmarker.evaluation.baseline.columns import as_levels, baseline_columns, patterns, read_column
 from fedmarker.federation.task import Answer, SiteTask
 from fedmarker.federation.wire import Message
 from fedmarker.methods.view import Floats
@@ -19,6 +19,10 @@ from fedmarker.tables.table import PatientTable
 if TYPE_CHECKING:
     from fedmarker.study.plan import Plan
     from fedmarker.study.site_data import SiteData
+
+
+Detail = Literal["nothing", "totals", "classes"]
+DETAILS: tuple[Detail, ...] = get_args(Detail)
 
 
 class SiteColumn(Message):
@@ -36,6 +40,21 @@ def readable(plan: "Plan", table: PatientTable) -> Iterator[tuple[str, Floats | 
     for name in baseline_columns(plan, table.columns):
         with suppress(LocalError):
             yield name, read_column(plan, table, name)
+
+
+def safe_detail(site: "SiteData") -> Detail:
+    """The most that the other training sites may show.
+
+    Their tables, taken from the masked fitting sums, leave this site's own sums.
+    """
+    plan = site.plan
+    if not (site.trains and len(plan.sites.train) > 1 and patterns(plan)):
+        return "classes"
+    labels = site.labels[plan.outcomes[0].key]
+    sizes = np.unique(labels[labels >= 0], return_counts=True)[1]
+    if 0 < sizes.sum() < plan.min_cell:
+        return "nothing"
+    return "totals" if (sizes < plan.min_cell).any() else "classes"
 
 
 def describe_column(
@@ -67,12 +86,16 @@ class DescribeBaseline(SiteTask[SiteBaseline]):
         "either its count of each value, or its mean, SD and the means of groups of patients in "
         "order of value. Small counts are merged. These are this site's own, and are not masked."
     )
+    by_class: bool = True
+    """If set, the site still decides whether its classes are large enough."""
 
     def run(self, site: "SiteData") -> SiteBaseline:
         plan, table = site.plan, site.patients.table
         labels = site.labels[plan.outcomes[0].key]
         order = np.argsort([zlib.crc32(own.encode()) for own in table.ids], kind="stable")
         classes = [order[labels[order] == own] for own in range(len(plan.outcomes[0].class_names))]
+        if not self.by_class:
+            classes = [np.concatenate(classes)]
         columns = readable(plan, table) if (labels >= 0).sum() >= plan.min_cell else ()
         return SiteBaseline(
             columns={name: describe_column(own, classes, plan.min_cell) for name, own in columns}

@@ -6,16 +6,21 @@ from typing import TYPE_CHECKING
 from fedmarker.evaluation.assessment import Assessment, Study
 from fedmarker.evaluation.baseline.columns import MAX_BY_DEFAULT, patterns
 from fedmarker.evaluation.baseline.differences import differences
-from fedmarker.evaluation.baseline.release import DescribeBaseline, SiteColumn
+from fedmarker.evaluation.baseline.release import DescribeBaseline, Detail, SiteBaseline, SiteColumn
 from fedmarker.evaluation.baseline.results import Baseline, BaselineColumn, Breakdown
 from fedmarker.evaluation.baseline.samples import Sample
-from fedmarker.federation.lockstep import Federation
+from fedmarker.federation.lockstep import Federation, together
 from fedmarker.federation.task import Allowance
 from fedmarker.study.columns import match_columns
 from fedmarker.tables.rows import name_key
 
 if TYPE_CHECKING:
     from fedmarker.study.plan import Plan
+
+_CUT_BACK: dict[Detail, str] = {
+    "totals": "Training sites are not described by class: one has very few patients of a class",
+    "nothing": "Training sites are not described: one has very few patients with this outcome",
+}
 
 
 class BaselineTable(Assessment):
@@ -25,16 +30,18 @@ class BaselineTable(Assessment):
     async def assess(self, plan: "Plan", study: Study) -> None:
         if not patterns(plan):
             return
-        answers = await Federation(plan.sites.all).each(DescribeBaseline())
+        answers = await _ask(plan, study.baseline_detail)
         sites = {
             site: {name_key(name): column for name, column in answers[site].columns.items()}
             for site in plan.sites.all
         }
         outcome = plan.outcomes[0]
         table = Baseline(outcome=outcome.key, classes=list(outcome.class_names), columns=[])
+        if why := _CUT_BACK.get(study.baseline_detail):
+            table.notes.append(f"{why}, whom the others' figures and the fitting sums would show.")
         offered = [name for site in plan.sites.all for name in answers[site].columns]
         names = match_columns(patterns(plan), offered) if offered else []
-        if not offered and plan.evaluation.baseline is None:
+        if not offered and not why and plan.evaluation.baseline is None:
             table.notes.append(
                 f"The models' table inputs are over {MAX_BY_DEFAULT}, or none can be described. "
                 "Name the table's columns in `evaluation.baseline`."
@@ -50,6 +57,16 @@ class BaselineTable(Assessment):
             else:
                 table.notes.append(f"No site has a column {name} that it can describe.")
         study.results.baseline = table
+
+
+async def _ask(plan: "Plan", detail: Detail) -> dict[str, SiteBaseline]:
+    training = () if detail == "nothing" else plan.sites.train
+    asked = ((training, detail == "classes"), (plan.sites.validate_, True))
+    parts = await together(
+        Federation(sites).each(DescribeBaseline(by_class=split)) for sites, split in asked if sites
+    )
+    answers = {site: answer for part in parts for site, answer in part.items()}
+    return {site: answers.get(site, SiteBaseline(columns={})) for site in plan.sites.all}
 
 
 def _has_values(column: SiteColumn) -> bool:

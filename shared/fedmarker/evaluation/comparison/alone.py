@@ -2,8 +2,6 @@
 
 from typing import Any, Literal
 
-import numpy as np
-
 from fedmarker.evaluation.assessment import Assessment, Study
 from fedmarker.evaluation.comparison.delong import PairedAucs, adjust_by_holm
 from fedmarker.evaluation.comparison.refit import FIT_FAULTS, plain_tables, refit
@@ -100,9 +98,6 @@ def _compare(site: SiteData, lone: SiteData, name: str) -> dict[str, PairedAucs 
         except FIT_FAULTS as error:
             is_small = getattr(error, "code", "").startswith("small_")
             found[outcome] = "small" if is_small else "unfitted"
-            continue
-        if not np.isfinite(own.known().scores).all():
-            found[outcome] = "unfitted"
             continue
         # Both are ranked within the lone fit's folds, so that they answer for the same pairs.
         scores = {"federated": HeldOut.load(site, name, outcome).scores, "alone": own.scores}

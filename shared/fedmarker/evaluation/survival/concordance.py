@@ -2,10 +2,9 @@
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.special import expit, logit
 
+from fedmarker.evaluation.auc import logit_interval
 from fedmarker.evaluation.estimate import Estimate
-from fedmarker.evaluation.survival.curves import Z
 from fedmarker.evaluation.survival.follow_up import FollowUp
 from fedmarker.methods.view import Floats
 
@@ -54,5 +53,4 @@ def c_index(sums: Floats) -> Estimate | None:
     if value in (0, 1) or spread <= 1e-12 * pairs_squared:
         return Estimate(value=value)
     # Each pair was counted for both its patients.
-    reach = Z * np.sqrt(spread) / (pairs / 2) / (value * (1 - value))
-    return Estimate(value=value, ci=(expit(logit(value) - reach), expit(logit(value) + reach)))
+    return Estimate(value=value, ci=logit_interval(value, spread / (pairs / 2) ** 2))

@@ -4,14 +4,13 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import ndtri
 
+from fedmarker.evaluation.auc import Z_95
 from fedmarker.evaluation.survival.life_table import Cells, LifeTable, multiples, round_up
 from fedmarker.evaluation.survival.results import SurvivalCurve
 from fedmarker.methods.view import Floats
 
 GROUPS = ("negative", "positive")
-Z = float(ndtri(0.975))
 _ROUNDING_UP = 1.5
 """About how far a table's `scale` lies above the mean that it was rounded from."""
 _MOST_RISK_TIMES = 8
@@ -114,7 +113,7 @@ def _curve(
     survival = np.cumprod(1 - deaths / exposed).clip(0, 1)
     lower, upper, inside = survival.copy(), survival.copy(), (survival > 0) & (survival < 1)
     greenwood = np.cumsum(deaths[inside] / (exposed * (exposed - deaths))[inside]).clip(0)
-    reach = np.exp((Z * np.sqrt(greenwood) / -np.log(survival[inside])).clip(max=100))
+    reach = np.exp((Z_95 * np.sqrt(greenwood) / -np.log(survival[inside])).clip(max=100))
     lower[inside], upper[inside] = survival[inside] ** reach, survival[inside] ** (1 / reach)
 
     def median(curve: Floats) -> float | None:

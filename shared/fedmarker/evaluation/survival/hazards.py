@@ -6,7 +6,7 @@ from typing import NamedTuple, Self
 import numpy as np
 from scipy.special import ndtr
 
-from fedmarker.evaluation.survival.curves import Z
+from fedmarker.evaluation.auc import Z_95
 from fedmarker.evaluation.survival.follow_up import FollowUp
 from fedmarker.evaluation.survival.results import HazardRatio, LogRank
 from fedmarker.methods.view import Floats
@@ -87,7 +87,7 @@ class CoxSearch:
             root, error = self.log_ratio + step, (information + slope * step) ** -0.5
             self.found = HazardRatio(
                 value=math.exp(root),
-                ci=(math.exp(root - Z * error), math.exp(root + Z * error)),
+                ci=(math.exp(root - Z_95 * error), math.exp(root + Z_95 * error)),
                 p=2 * ndtr(-abs(root) / error),
             )
             return
