@@ -54,4 +54,5 @@ def _auc(metrics: Metrics) -> str:
     if metrics.auc is None or metrics.auc_ci is None:
         return "AUC withheld (too few patients of one class)"
     low, high = metrics.auc_ci
-    return f"AUC {metrics.auc:.3f} ({low:.3f} to {high:.3f}, n = {metrics.n})"
+    patients = sum(site.n for site in metrics.sites.values() if site.auc is not None)
+    return f"AUC {metrics.auc:.3f} ({low:.3f} to {high:.3f}, n = {patients})"

@@ -22,7 +22,10 @@ def embedded(tmp_path_factory):
     folder = tmp_path_factory.mktemp("embedded")
     study, data = write_study(folder, PLAN, TABLE)
     simulate_study(study, data=data, out=folder / "out")
-    return json.loads((folder / "out" / "results.json").read_text())
+    results = json.loads((folder / "out" / "results.json").read_text())
+    assert results["comparators"]["y"]["pooled"]
+    results["comparators"]["y"]["pooled"] = {}  # only a simulation can pool its patients
+    return results
 
 
 @pytest.fixture(scope="module")

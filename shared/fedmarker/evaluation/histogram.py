@@ -69,9 +69,11 @@ def pooled_auc(sites: Sequence[tuple[Histogram, Auc | None]]) -> Auc | None:
     """Pairs are compared by their groups' means, unless a site's exact AUC covers all its own."""
     if not (pooled := stratified_auc([pool([histogram for histogram, _ in sites])])):
         return None
-    value = pooled.value
+    value, variance = pooled.value, pooled.variance
     for histogram, exact in sites:
         grouped = stratified_auc([pool([histogram])]) if len(histogram) == 2 else None
         if exact and grouped and exact.pairs == grouped.pairs:
             value += (exact.value - grouped.value) * exact.pairs / pooled.pairs
-    return pooled.model_copy(update={"value": float(np.clip(round(value, 14), 0, 1))})
+            variance += (exact.variance - grouped.variance) * (exact.pairs / pooled.pairs) ** 2
+    value = float(np.clip(round(value, 14), 0, 1))
+    return pooled.model_copy(update={"value": value, "variance": max(variance, 0.0)})

@@ -46,7 +46,8 @@ def nomogram(predictor: "Predictor") -> Nomogram | None:
             scales.append(Scale(name=name, levels=own | {"": 0.0}))
     scores = {name for feed in view.feeds for name in feed.names}
     for name, (slope, centre, spread) in terms.items():
-        low, high = inputs.bounds.get(name, (-np.inf, np.inf))
+        amount = name in inputs.numbers and centre > spread / 2  # such as a skewed count
+        low, high = inputs.bounds.get(name, (0.0 if amount else -np.inf, np.inf))
         ends = [max(low, centre - _SDS * spread), min(high, centre + _SDS * spread)]
         if isclose(spread**2, centre * (1 - centre), rel_tol=1e-9):  # as only zeros and ones do
             scales.append(Scale(name=name, levels={"0": 0.0, "1": slope}))

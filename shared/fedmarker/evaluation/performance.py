@@ -99,7 +99,8 @@ def summarize(sites: Mapping[str, Performance], min_cell: int) -> Metrics:
 
 
 def _site_metrics(site: Performance, min_cell: int) -> SiteMetrics:
-    too_few = f"Fewer than {min_cell} patients of one class to compare with the other."
+    few = f"Fewer than {min_cell}" if min_cell > 1 else "No"
+    too_few = f"{few} patients of one class to compare with the other."
     figures = figures_of([site.tables] if site.tables else [], min_cell, combined=False)
     figures.pooled_over_folds = site.fits > 1
     no_curves = too_few

@@ -121,7 +121,7 @@ def _against(target: Target) -> Iterator[str]:
     if fitted:
         gain = fitted[name := best if best in fitted else next(iter(fitted))]
         yield (
-            f"Trained across hospitals, {name} {_verdict(gain, 1)} each hospital's own fit "
+            f"On average over the hospitals, federated {name} {_verdict(gain, 1)} their own fits "
             f"(difference in AUC {estimate(gain, '+.3f').text}{_test(gain)})."
         )
 

@@ -65,8 +65,8 @@ def _features(name: str, own: OutcomeResults) -> Iterator[Block]:
     if own.nomogram:
         note = (
             "Read each input's points off the top ruler, add them, and read the probability under "
-            "the total. Numbers span the training mean ± 2 SD, so a ruler can reach impossible "
-            "values unless the study file gives that column's bounds."
+            "the total. Numbers span the training mean ± 2 SD, within their declared bounds; "
+            "without any, a mostly positive column starts at zero."
         )
         note += " Values are those after ComBat." * own.nomogram.harmonized
         draw = partial(draw_nomogram, own.nomogram)
