@@ -1,12 +1,10 @@
-"""The demo's four hospitals, and the folder that holds them and their study."""
+"""The demo's four hospitals, and their study."""
 
+from functools import partial
 from importlib.resources import files
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
-from fedmarker.console import note
-from fedmarker.errors import FedmarkerError
-from fedmarker.files import write_atomically
+from fedmarker_simulation.demo_folder import prepare_folder
 from fedmarker_simulation.phantoms.cohort import Hospital, write_cohort
 from fedmarker_simulation.phantoms.scanner import Scanner
 
@@ -37,44 +35,9 @@ HOSPITALS = (
     ),
 )
 
-_STAMP = ".fedmarker-demo"
-_WRITTEN = (
-    "study.yaml",
-    "data",
-    "data-dicom",
-    "report.html",
-    "figures",
-    "tables",
-    "results.json",
-    "models",
-    "sites",
-)
-
 
 def prepare_demo(folder: Path, *, dicom: bool = False) -> tuple[Path, Path]:
-    """Return the study file and the data folder. Each is written only if it is not there."""
-    _claim(folder)
-    study, data = folder / "study.yaml", folder / ("data-dicom" if dicom else "data")
-    original = files(__package__).joinpath("demo.yaml").read_bytes()
-    if not study.exists():
-        write_atomically(study, original)
-    elif study.read_bytes() != original:
-        note(f"Running {study} with your changes. Delete it to get the original back.")
-    if not data.exists():
-        note(f"Writing {sum(h.patients for h in HOSPITALS)} synthetic patients to {data}")
-        with TemporaryDirectory(prefix=".draft-", dir=folder) as draft:
-            write_cohort(Path(draft, "data"), HOSPITALS, seed=0, dicom=dicom)
-            Path(draft, "data").rename(data)
-    return study, data
-
-
-def _claim(folder: Path) -> None:
-    """Refuse a folder where the demo would replace files that are not its own."""
-    if (folder / _STAMP).exists():
-        return
-    if taken := [name for name in _WRITTEN if (folder / name).exists()]:
-        raise FedmarkerError(
-            f"{folder} already holds {', '.join(taken)}, which the demo did not write. "
-            "Nothing was changed. Choose another folder with --out."
-        )
-    write_atomically(folder / _STAMP, b"`fedmarker demo` may replace the results in this folder.\n")
+    """Return the study file and the data folder."""
+    study = files(__package__).joinpath("demo.yaml").read_bytes()
+    write = partial(write_cohort, hospitals=HOSPITALS, seed=0, dicom=dicom)
+    return prepare_folder(folder, study, write, data="data-dicom" if dicom else "data")
