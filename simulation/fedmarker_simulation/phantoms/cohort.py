@@ -1,4 +1,4 @@
-"""Hospitals of synthetic patients, written in the layout that `--data` takes."""
+"""The plain demo's patients, as NIfTI files or as a DICOM export."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -8,22 +8,14 @@ import numpy as np
 import SimpleITK as sitk  # noqa: N813
 
 from fedmarker.console import progress
-from fedmarker.errors import FedmarkerError
 from fedmarker.tables.export import write_csv
 from fedmarker_simulation.phantoms.dicom import write_export
-from fedmarker_simulation.phantoms.scanner import Scanner
+from fedmarker_simulation.phantoms.hospitals import Hospital, draw_markers
+from fedmarker_simulation.phantoms.sites import write_image
 from fedmarker_simulation.phantoms.tumour import grow_tumour
 
 SEPARATION_SD = 1.5
 """How far apart the classes' heterogeneity lies. Knowing it exactly would give an AUC of 0.86."""
-
-
-@dataclass(frozen=True, kw_only=True)
-class Hospital:
-    name: str
-    patients: int
-    prevalence: float
-    scanner: Scanner
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -39,8 +31,7 @@ class Patient:
 def draw_patients(hospital: Hospital, *, seed: int) -> Iterator[Patient]:
     """The marker shifts the tumour's texture, and the patient's age by three years."""
     rng = np.random.default_rng([seed, *hospital.name.encode()])
-    markers = rng.permutation(hospital.patients) < round(hospital.prevalence * hospital.patients)
-    for number, marker in enumerate(markers.tolist(), start=1):
+    for number, marker in enumerate(draw_markers(rng, hospital), start=1):
         heterogeneity = rng.normal(SEPARATION_SD * (marker - 0.5))
         tumour = grow_tumour(rng, heterogeneity=heterogeneity, pixel_mm=hospital.scanner.pixel_mm)
         image, mask = hospital.scanner.scan(tumour, rng)
@@ -73,8 +64,8 @@ def write_cohort(
                     write_export(site / image, name, patient.image, patient.mask, hospital.scanner)
                 else:
                     image, mask = (f"{kind}/{name}.nii.gz" for kind in ("ct", "masks"))
-                    _write_image(patient.image, site / image)
-                    _write_image(patient.mask, site / mask)
+                    write_image(patient.image, site / image)
+                    write_image(patient.mask, site / mask)
                 marker = "positive" if patient.marker else "negative"
                 rows.append((name, image, mask, marker, patient.age, patient.sex))
                 advance()
@@ -82,11 +73,3 @@ def write_cohort(
             if dicom:
                 without_files = [(row[0], *row[3:]) for row in rows]
                 write_csv(site / "spreadsheet.csv", (header[0], *header[3:]), without_files)
-
-
-def _write_image(image: sitk.Image, path: Path) -> None:
-    path.parent.mkdir(parents=True, exist_ok=True)
-    try:
-        sitk.WriteImage(image, path)
-    except RuntimeError as error:
-        raise FedmarkerError(f"Cannot write {path}. Check the free disk space.") from error

@@ -41,3 +41,13 @@ class Scanner:
         image = sitk.GetImageFromArray(voxels)
         image.SetSpacing((self.pixel_mm, self.pixel_mm, self.slice_mm))
         return image
+
+
+SCANNERS = {
+    "north": Scanner(pixel_mm=0.75, slice_mm=1.5, kernel_mm=0.6, noise_hu=12, offset_hu=0),
+    "east": Scanner(pixel_mm=0.7, slice_mm=1.0, kernel_mm=0.35, noise_hu=22, offset_hu=8),
+    "south": Scanner(pixel_mm=0.9, slice_mm=3.0, kernel_mm=0.9, noise_hu=8, offset_hu=-6),
+    "west": Scanner(pixel_mm=0.8, slice_mm=2.5, kernel_mm=0.45, noise_hu=16, offset_hu=12),
+    "harbour": Scanner(pixel_mm=0.85, slice_mm=2.0, kernel_mm=0.7, noise_hu=14, offset_hu=-3),
+}
+"""Each synthetic hospital's scanner, by the hospital's name."""
