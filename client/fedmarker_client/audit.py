@@ -15,6 +15,7 @@ from filelock import FileLock
 
 from fedmarker.errors import FedmarkerError
 from fedmarker.files import write_atomically
+from fedmarker.formats import too_new
 from fedmarker_client.home import SiteHome
 
 FORMAT = 1
@@ -58,7 +59,10 @@ def entries(home: SiteHome) -> Iterator[dict[str, Any]]:
                 "lines before it were removed. Restore it from a backup."
             )
         recent, previous = [previous, seal], seal
-        yield json.loads(line)
+        entry = json.loads(line)
+        if entry["format"] > FORMAT:
+            raise FedmarkerError(too_new(home.audit_log, entry["format"], FORMAT))
+        yield entry
     if head not in recent:
         raise FedmarkerError(
             f"{home.audit_log} was edited: lines are missing after line {len(lines)}. "

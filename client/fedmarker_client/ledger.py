@@ -2,18 +2,21 @@
 
 from collections.abc import Iterable
 from datetime import UTC, datetime
-from typing import Literal
+from typing import Final, Literal
 
 from filelock import FileLock
 from pydantic import BaseModel, ValidationError
 
 from fedmarker.errors import LocalError
+from fedmarker.formats import Stamp, too_new
 from fedmarker.privacy.accounting import epsilon_of
 from fedmarker.privacy.settings import Mechanism
 from fedmarker.study.plan import Plan
 from fedmarker.study.privacy_cost import cost_of
 from fedmarker_client import audit
 from fedmarker_client.home import SiteHome, write_durably
+
+FORMAT: Final = 1
 
 
 class Charge(BaseModel):
@@ -28,7 +31,7 @@ class Charge(BaseModel):
 
 
 class _Book(BaseModel):
-    format: Literal[1] = 1
+    format: Literal[1] = FORMAT
     charges: list[Charge]
 
 
@@ -42,11 +45,13 @@ class Ledger:
         path = self._home.ledger
         try:
             if path.exists() or self._mark.exists():
-                return _Book.model_validate_json(path.read_bytes()).charges
+                content = path.read_bytes()
+                if (found := Stamp.model_validate_json(content).format) > FORMAT:
+                    raise LocalError("ledger_damaged", too_new(path, found, FORMAT))
+                return _Book.model_validate_json(content).charges
         except (FileNotFoundError, ValidationError) as error:
             raise LocalError(
-                "ledger_damaged",
-                f"{path} is missing, damaged, or from a newer fedmarker. Restore it from a backup.",
+                "ledger_damaged", f"{path} is missing or damaged. Restore it from a backup."
             ) from error
         return []
 

@@ -17,7 +17,7 @@ _ADVICE = {
     "policy_non_private": "its policy forbids models without `privacy`, and a baseline table",
     "over_budget": "this plan would overspend its privacy budget. Lower `epsilon`",
     "budget_spent": "its privacy budget no longer covers this run. Lower `epsilon`",
-    "ledger_damaged": "its privacy ledger cannot be read. Its steward must restore it",
+    "ledger_damaged": "its privacy ledger cannot be read. Its steward must restore it, or upgrade",
     "peer_key_changed": (
         "another site's key is not the one that it pinned. If that site was really reinstalled, "
         "the stewards compare fingerprints and run `fedmarker site approve --replace-key SITE`"

@@ -4,12 +4,13 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Self
 
-from pydantic import BaseModel
-
-import fedmarker.study.plan  # noqa: F401  (defines the kinds of step that a file can hold)
+# These two define the kinds of step that a file can hold.
+import fedmarker.methods.feeding
+import fedmarker.study.plan  # noqa: F401
 from fedmarker.errors import FedmarkerError
 from fedmarker.features.sources import Part, Source
 from fedmarker.federation.wire import MalformedError, Message, decode
+from fedmarker.formats import Stamp, too_new
 from fedmarker.methods.adaptation import split_at_combat
 from fedmarker.methods.view import View
 from fedmarker.options import optional
@@ -63,10 +64,6 @@ def feature_settings(predictors: Sequence[Predictor]) -> str | None:
     return " ".join(source.fingerprint() for source in _sources(predictors)) or None
 
 
-class _Stamp(BaseModel):
-    format: int
-
-
 class ModelFile(Message):
     format: int = FORMAT
     card: ModelCard
@@ -93,8 +90,8 @@ class ModelFile(Message):
     def read(cls, path: Path) -> Self:
         content = path.read_bytes()
         try:
-            if decode(content, _Stamp).format > FORMAT:
-                raise FedmarkerError(f"{path} was written by a newer fedmarker. Upgrade this one.")
+            if (found := decode(content, Stamp).format) > FORMAT:
+                raise FedmarkerError(too_new(path, found, FORMAT))
             model = decode(content, cls)
         except MalformedError as error:
             raise FedmarkerError(
