@@ -1,7 +1,7 @@
 """What a model's training chose among: repeatable features, and a search's candidates."""
 
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import partial
 
 import numpy as np
@@ -14,7 +14,8 @@ from fedmarker_server.report.plots.boxes import Five, boxes
 from fedmarker_server.report.plots.grids import heat_map
 from fedmarker_server.report.wording import count
 
-_MOST_ROWS, _MOST_COLUMNS = 20, 12
+_MOST_ROWS, _MOST_COLUMNS, _MOST_INPUTS = 20, 12, 8
+_MEASURES = {"auc": ("AUC", ".2f"), "rsd": ("relative SD of the AUC between folds (%)", ".1f")}
 _PARTS = {"inputs": "inputs", "select": "selection", "resample": "resampling"}
 
 
@@ -24,8 +25,7 @@ def robustness(name: str, icc: Mapping[str, Mapping[str, float | None]]) -> Iter
         families: dict[str, list[float]] = {}
         for feature, value in own.items():
             if value is not None:
-                parts = feature.split("_")
-                families.setdefault(parts[-2] if len(parts) > 2 else "other", []).append(value)
+                families.setdefault(_family(feature), []).append(value)
         if families:
             drawn.append((_label(test), 0, None))
         for family, values in families.items():
@@ -45,6 +45,12 @@ def robustness(name: str, icc: Mapping[str, Mapping[str, float | None]]) -> Iter
     title = f"The ICC of each feature offered to model {name}."
     note = "A dash stands for a feature that has no ICC, as a constant one has not."
     yield Table(f"icc {name}", title, ["Feature", *icc], rows, note=note, folded=True)
+
+
+def _family(feature: str) -> str:
+    """A pretrained network's features are numbered, and are all of one class."""
+    *parts, last = feature.split("_")
+    return "pretrained" if last.isdigit() else parts[-1] if len(parts) > 1 else "other"
 
 
 def _label(key: str) -> str:
@@ -73,7 +79,14 @@ def search(name: str, found: SearchResults) -> Iterator[Block]:
         )
     yield Text(text)
     ranked = sorted(found.candidates, key=lambda each: -(each.auc or 0))
-    yield from _heat_maps(name, [each for each in ranked if each.auc is not None])
+    scored = [each for each in ranked if each.auc is not None]
+    yield from _heat_maps(name, scored)
+    inputs = list(dict.fromkeys(each.inputs for each in scored))
+    rows_needed = len({(each.inputs, each.select, each.resample) for each in scored})
+    if len(inputs) > 1 and rows_needed > max(_MOST_ROWS, len(inputs)):
+        for one in inputs[:_MOST_INPUTS]:
+            own = [each for each in scored if each.inputs == one]
+            yield from _heat_maps(f"{name} on {one}", own, measures=["auc"])
     rows = [
         Row(
             [c.inputs, c.select, c.resample, c.classifier]
@@ -88,7 +101,9 @@ def search(name: str, found: SearchResults) -> Iterator[Block]:
     yield Table(f"search {name}", title, header, rows, folded=True)
 
 
-def _heat_maps(name: str, ranked: Sequence[CandidateResults]) -> Iterator[Block]:
+def _heat_maps(
+    name: str, ranked: Sequence[CandidateResults], measures: Iterable[str] = tuple(_MEASURES)
+) -> Iterator[Block]:
     parts = [p for p in _PARTS if len({getattr(c, p) for c in ranked}) > 1]
     keys = [tuple(getattr(each, part) for part in parts or ["select"]) for each in ranked]
     rows = list(dict.fromkeys(keys))[:_MOST_ROWS]
@@ -104,8 +119,8 @@ def _heat_maps(name: str, ranked: Sequence[CandidateResults]) -> Iterator[Block]
         len(shown) < len(ranked)
     )
     labels = [" · ".join(shortened(part, 44 // len(key)) for part in key) for key in rows]
-    measures = {"auc": ("AUC", ".2f"), "rsd": ("relative SD of the AUC between folds (%)", ".1f")}
-    for measure, (words, form) in measures.items():
+    for measure in measures:
+        words, form = _MEASURES[measure]
         values = np.full((len(rows), len(columns)), np.nan)
         for key, each in shown:
             values[rows.index(key), columns.index(each.classifier)] = getattr(each, measure)
