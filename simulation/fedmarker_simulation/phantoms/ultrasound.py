@@ -12,6 +12,8 @@ from scipy import ndimage
 from scipy.io import savemat
 
 SOUND_CM_PER_US = 0.154
+_PATCH = (40, 2)
+"""The SD of a patch's profile, in samples and lines."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -22,6 +24,8 @@ class Tissue:
     """The envelope's Rician s before attenuation: the echo of ordered scatterers."""
     diffuse: float = 100.0
     """Its sigma: the echo of random ones."""
+    patchiness: float = 0.0
+    """The SD of the log of both echoes from patch to patch, in a lesion. Their means stay."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -49,8 +53,8 @@ def simulate_frame(
     offsets = depth / probe.samples - centre[0], across / probe.lines - centre[1]
     mask = np.hypot(offsets[0] / radii[0], offsets[1] / radii[1]) <= 1
 
-    coherent = np.where(mask, lesion.coherent, liver.coherent)
-    diffuse = np.where(mask, lesion.diffuse, liver.diffuse)
+    coherent = np.where(mask, lesion.coherent * _patches(lesion, probe, rng), liver.coherent)
+    diffuse = np.where(mask, lesion.diffuse * _patches(lesion, probe, rng), liver.diffuse)
     attenuation = np.where(mask, lesion.attenuation, liver.attenuation)
     there_and_back_cm = SOUND_CM_PER_US / probe.sampling_mhz
     loss_db = attenuation.cumsum(axis=0) * probe.carrier_mhz * there_and_back_cm
@@ -76,6 +80,16 @@ def write_patient(
         file.write(b"MATLAB 5.0 MAT-file, synthetic RF".ljust(116))
     np.save(paths[1], mask)
     return paths
+
+
+def _patches(lesion: Tissue, probe: Probe, rng: np.random.Generator) -> np.ndarray | float:
+    """A smooth, lognormal factor whose mean is 1."""
+    if not lesion.patchiness:
+        return 1.0
+    noise = rng.normal(size=(probe.samples, probe.lines))
+    field = ndimage.gaussian_filter(noise, _PATCH, mode="wrap")
+    factor = np.exp(lesion.patchiness * field / field.std())
+    return np.asarray(factor / factor.mean())
 
 
 def _speckle(probe: Probe, rng: np.random.Generator) -> np.ndarray:
