@@ -108,9 +108,8 @@ class SiteData:
         if validation.column is None and plan.private_models():
             return validation.assign_apart(table.ids, seed=plan.seed, inner=plan.uses_inner_folds)
         if validation.column is None:
-            # Sorted by the primary outcome first, so the others are balanced within it.
-            strata = np.unique(list(self.labels.values()), axis=1, return_inverse=True)[1]
-            return validation.assign(table.ids, strata, seed=plan.seed, inner=plan.uses_inner_folds)
+            labels = np.array(list(self.labels.values()))
+            return validation.assign(table.ids, labels, seed=plan.seed, inner=plan.uses_inner_folds)
         given = table.numbers(validation.column) - 1
         valid = np.isin(given, range(validation.folds or 0))
         for row in np.flatnonzero(self.labelled & ~valid):

@@ -13,7 +13,7 @@ from fedmarker.methods.view import Split
 from fedmarker.options import Options, optional, unknown
 
 _DEFAULT_FOLDS = 5
-_WORDS: dict[str, dict[str, Any]] = {
+WORDS: dict[str, dict[str, Any]] = {
     "folds": {},
     "leave_one_site_out": {"leave_one_site_out": True},
     "leave_one_out": {"leave_one_out": True},
@@ -35,9 +35,9 @@ class Validation(Options):
 
     @classmethod
     def from_scalar(cls, value: Any) -> Any:
-        if isinstance(value, str) and value not in _WORDS:
-            raise ValueError(unknown("validation", value, _WORDS))
-        return dict(_WORDS[value]) if isinstance(value, str) else value
+        if isinstance(value, str) and value not in WORDS:
+            raise ValueError(unknown("validation", value, WORDS))
+        return dict(WORDS[value]) if isinstance(value, str) else value
 
     @classmethod
     def expand(cls, written: dict[str, Any]) -> dict[str, Any]:
@@ -84,15 +84,23 @@ class Validation(Options):
         return self.folds or bool(self.holdout) + (self.inner_folds if inner else 1)
 
     def assign(
-        self, ids: Sequence[str], strata: NDArray[Any], *, seed: int, inner: bool
+        self, ids: Sequence[str], labels: NDArray[Any], *, seed: int, inner: bool
     ) -> NDArray[np.int64]:
-        """Stratified folds for one site. The order of the table's rows does not matter."""
+        """Stratified folds for one site. The order of the table's rows does not matter.
+
+        `labels` may have a row for each outcome. The others are balanced within the first.
+        """
+        labels = np.atleast_2d(labels)
+        strata = np.unique(labels, axis=1, return_inverse=True)[1]
         draws = [hashlib.sha256(f"{seed}:{patient}".encode()).hexdigest() for patient in ids]
         order = np.lexsort((np.array(draws), strata))
         held = np.zeros(len(ids), bool)
         for stratum in np.unique(strata):
             rows = order[strata[order] == stratum]
-            held[rows[: round(len(rows) * (self.holdout or 0))]] = True
+            # Rounding carries over within a class, or many small strata would hold nobody out.
+            so_far = (labels[0] == labels[0, rows[0]]) & (strata <= stratum)
+            due = round(int(so_far.sum()) * (self.holdout or 0))
+            held[rows[: due - held[so_far].sum()]] = True
         first = int(bool(self.holdout))
         rest = order[~held[order]]
         folds = np.zeros(len(ids), np.int64)
