@@ -47,6 +47,8 @@ def summary(results: Results, out: Path) -> str:
         if site.excluded:
             causes = ", ".join(f"{number} {cause}" for cause, number in site.excluded.items())
             lines.append(f"Excluded at {name}: {causes}")
+    if results.split:
+        lines.append("The sites are a simulated split of one cohort, so no figure is external.")
     return "\n".join([*lines, f"Report: {(out / REPORT).resolve()}"])
 
 

@@ -166,6 +166,8 @@ class Results(BaseModel):
     plan_hash: str
     version: str
     synthetic: bool
+    split: str | None = None
+    """How one cohort was dealt among the sites, in plain words, if they are a simulated split."""
     outcome: str
     """The primary outcome, in plain words."""
     validation: str

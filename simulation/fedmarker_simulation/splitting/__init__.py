@@ -1,0 +1,1 @@
+"""Deal one cohort among a study's sites."""
