@@ -9,6 +9,7 @@ from pathlib import Path
 from fedmarker.errors import FedmarkerError, LocalError
 from fedmarker.federation.envelope import Reply, Request
 from fedmarker.federation.wire import MalformedError, decode, encode
+from fedmarker.files import file_fault
 from fedmarker_client import gate
 from fedmarker_client.approvals import Approvals, not_approved
 from fedmarker_client.home import SiteHome
@@ -44,8 +45,10 @@ class Node:
             event, reply = self._refuse(error.code, str(error))
         except MalformedError as error:
             event, reply = self._refuse("malformed", str(error)[:2000])
-        except (FedmarkerError, OSError) as error:
+        except FedmarkerError as error:
             event, reply = self._refuse("stopped", str(error))
+        except OSError as error:
+            event, reply = self._refuse("stopped", file_fault(error))
         except Exception:
             event, reply = self._refuse("internal_error", traceback.format_exc())
         return gate.release(self._home, request, reply, event=event)

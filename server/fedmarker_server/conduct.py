@@ -1,8 +1,8 @@
 """Take a study from its offer to its outputs, or on from where it stopped."""
 
 import time
-from collections.abc import Callable
-from contextlib import ExitStack
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
@@ -40,6 +40,22 @@ def journal_of(plan: Plan, out: Path) -> Journal:
     return Journal(out / ".unfinished" / plan.hash)
 
 
+@contextmanager
+def sole_writer(out: Path) -> Iterator[None]:
+    """Keep other runs out of the folder. Its holder may enter again."""
+    lock = FileLock(out / ".unfinished" / "lock", blocking=False, is_singleton=True)
+    try:
+        lock.acquire()
+    except Timeout as error:
+        raise FedmarkerError(
+            f"Another run is writing to {out}. Wait for it, or give another folder as --out."
+        ) from error
+    try:
+        yield
+    finally:
+        lock.release()
+
+
 def conduct_study(
     plan: Plan,
     transport: Transport,
@@ -55,11 +71,7 @@ def conduct_study(
     check_apart(plan, out)
     for model in plan.networks().values():
         model.network.require_weights()
-    with ExitStack() as stack:
-        try:
-            stack.enter_context(FileLock(out / ".unfinished" / "lock", blocking=False))
-        except Timeout as error:
-            raise FedmarkerError(f"Another run is writing to {out}. Wait for it.") from error
+    with sole_writer(out):
         journal = journal_of(plan, out)
         if restart:
             journal.close()

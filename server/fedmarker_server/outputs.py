@@ -4,6 +4,7 @@ from itertools import count
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+from fedmarker.console import note
 from fedmarker.evaluation.assessment import Study
 from fedmarker.federation.wire import encode
 from fedmarker.files import write_atomically
@@ -28,6 +29,7 @@ def write_outputs(study: Study, out: Path) -> None:
             target = earlier / path.relative_to(out)
             target.parent.mkdir(parents=True, exist_ok=True)
             path.rename(target)
+        note(f"The earlier results in this folder have moved to {earlier}")
     for path, content in files.items():
         write_atomically(path, content)
 

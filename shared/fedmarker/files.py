@@ -1,5 +1,6 @@
 """Where files go, and how they are written so that a crash never leaves half of one."""
 
+import errno
 import hashlib
 import os
 import secrets
@@ -10,6 +11,7 @@ from pathlib import Path
 from platformdirs import user_cache_path
 
 _SETTLED_S = 2
+_NO_ROOM = (errno.ENOSPC, errno.EDQUOT)
 
 
 def write_atomically(path: Path, content: bytes, *, private: bool = False) -> None:
@@ -23,8 +25,21 @@ def write_atomically(path: Path, content: bytes, *, private: bool = False) -> No
             file.flush()
             os.fsync(file.fileno())
         draft.replace(path)
+    except OSError as error:
+        raise OSError(error.errno, error.strerror, str(path)) from error
     finally:
         draft.unlink(missing_ok=True)
+
+
+def file_fault(error: OSError) -> str:
+    """The cause and the fix, for a person."""
+    where = f": {error.filename}" if error.filename else ""
+    fix = (
+        "Free some disk space"
+        if error.errno in _NO_ROOM
+        else "Check the path, its permissions and the free disk space"
+    )
+    return f"{error.strerror or error}{where}. {fix}, then run the command again."
 
 
 def file_digest(path: Path) -> str:

@@ -1,5 +1,6 @@
 """The folder that holds a demo's study, its synthetic patients and its results."""
 
+import shutil
 from collections.abc import Callable
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -7,8 +8,10 @@ from tempfile import TemporaryDirectory
 from fedmarker.console import note
 from fedmarker.errors import FedmarkerError
 from fedmarker.files import write_atomically
+from fedmarker_server.conduct import sole_writer
 
 _STAMP = ".fedmarker-demo"
+_DRAFT = ".fedmarker-draft-"
 _WRITTEN = (
     "study.yaml",
     "data",
@@ -37,11 +40,14 @@ def prepare_folder(
         write_atomically(study, original)
     elif study.read_bytes() != original:
         note(f"Running {study} with your changes. Delete it to get the original back.")
-    if not (folder / data).exists():
-        note(f"Writing synthetic patients to {folder / data}")
-        with TemporaryDirectory(prefix=".draft-", dir=folder) as draft:
-            write(Path(draft, "data"))
-            Path(draft, "data").rename(folder / data)
+    with sole_writer(folder):
+        for left in folder.glob(f"{_DRAFT}*"):  # by a run that was stopped
+            shutil.rmtree(left)
+        if not (folder / data).exists():
+            note(f"Writing synthetic patients to {folder / data}")
+            with TemporaryDirectory(prefix=_DRAFT, dir=folder, ignore_cleanup_errors=True) as draft:
+                write(Path(draft, "data"))
+                Path(draft, "data").rename(folder / data)
     return study, folder / data
 
 

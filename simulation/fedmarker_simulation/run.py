@@ -15,7 +15,7 @@ from fedmarker.study.results import Results
 from fedmarker.study.saved_files import check_apart
 from fedmarker_client.approvals import Approvals
 from fedmarker_client.home import SiteHome
-from fedmarker_server.conduct import conduct_study, journal_of
+from fedmarker_server.conduct import conduct_study, journal_of, sole_writer
 from fedmarker_simulation.engines.embedded import embedded_engine
 from fedmarker_simulation.pooled_fit import add_pooled_fits
 from fedmarker_simulation.sites import set_up_sites
@@ -36,7 +36,10 @@ def simulate_study(
     """Write the report, results and models to `out`, and print a summary."""
     plan = read_options(study, Plan)
     check_apart(plan, out)
-    with dealt_cohort(plan, data, out / "split", deal) if deal else nullcontext(data) as cohort:
+    with (
+        sole_writer(out),
+        dealt_cohort(plan, data, out / "split", deal) if deal else nullcontext(data) as cohort,
+    ):
         homes = set_up_sites(plan, cohort, out / "sites")
         _prepare_journal(plan, homes, out, restart=restart)
 

@@ -39,7 +39,7 @@ class Folder:
                 folder.mkdir(mode=0o700, parents=True, exist_ok=True)
             record.touch(mode=0o600)
             with record.open("ab") as file:
-                file.write(digest + b"\n")
+                file.write(b"\n" + digest)  # a full disk may have cut the last line short
             write_atomically(self.path / name, content, private=True)
         except OSError as error:
             raise FedmarkerError(
