@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from typing import Literal
 
 import numpy as np
+from scipy.special import expit, softmax
 
 from fedmarker.federation.wire import Array
 from fedmarker.methods.balance import Reweight
@@ -22,6 +23,16 @@ class Classifier(Method):
 
     def methods(self) -> list[Method]:
         return [Reweight(), self] if self.class_weight else [self]
+
+
+def outputs(classes: int) -> int:
+    """How many scores a patient gets."""
+    return 1 if classes == 2 else classes
+
+
+def from_logits(logits: Floats) -> Floats:
+    scores: Floats = expit(logits) if logits.shape[1] == 1 else softmax(logits, axis=1)
+    return scores
 
 
 def as_scores(probabilities: Floats) -> Floats:

@@ -4,7 +4,8 @@ import numpy as np
 from pydantic import Field
 
 from fedmarker.federation.task import Allowance
-from fedmarker.methods.linear_loss import NO_FOLD, Gradient, InnerLoss, outputs
+from fedmarker.methods.classifier import outputs
+from fedmarker.methods.linear_loss import NO_FOLD, Gradient, InnerLoss
 from fedmarker.methods.logistic_solver import ALLOWANCE, EXACT, ROUGH, Problem, Solver, null_model
 from fedmarker.methods.method import Fit, Method
 from fedmarker.methods.quasi_newton import Penalty

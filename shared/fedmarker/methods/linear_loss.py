@@ -24,10 +24,6 @@ def design(frame: Frame, columns: Array | None = None) -> Floats:
     return np.where(columns == 0, 1.0, frame.values[:, columns - 1])
 
 
-def outputs(classes: int) -> int:
-    return 1 if classes == 2 else classes
-
-
 def log_losses(logits: Floats, labels: Array) -> tuple[Floats, Floats]:
     """From models x outputs x patients: each patient's loss, and its slope in each logit."""
     if logits.shape[1] == 1:

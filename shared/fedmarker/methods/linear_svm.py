@@ -2,12 +2,11 @@
 
 import numpy as np
 from pydantic import Field
-from scipy.special import expit, softmax
 
 from fedmarker.federation.task import Allowance
 from fedmarker.federation.wire import Array
-from fedmarker.methods.classifier import Classifier
-from fedmarker.methods.linear_loss import Gradient, LossGradient, design, outputs
+from fedmarker.methods.classifier import Classifier, from_logits, outputs
+from fedmarker.methods.linear_loss import Gradient, LossGradient, design
 from fedmarker.methods.logistic_solver import EXACT, Problem, Solver, allowance, null_model
 from fedmarker.methods.method import Fit
 from fedmarker.methods.quasi_newton import DenseCurvature, Descent, Penalty
@@ -53,9 +52,7 @@ class Margin(Step):
         return decisions
 
     def apply(self, frame: Frame) -> Floats:
-        logits = self.decisions(frame) * self.slope + self.offsets
-        scores: Floats = expit(logits) if logits.shape[1] == 1 else softmax(logits, axis=1)
-        return scores
+        return from_logits(self.decisions(frame) * self.slope + self.offsets)
 
 
 class LinearSvm(Classifier):

@@ -6,8 +6,7 @@ import numpy as np
 from pydantic import Field
 
 from fedmarker.federation.task import Allowance
-from fedmarker.methods.classifier import Classifier
-from fedmarker.methods.linear_loss import outputs
+from fedmarker.methods.classifier import Classifier, outputs
 from fedmarker.methods.method import Fit, Method
 from fedmarker.methods.perceptron import (
     Activation,

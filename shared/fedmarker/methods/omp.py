@@ -8,7 +8,8 @@ from pydantic import Field
 
 from fedmarker.federation.task import Allowance, Sums
 from fedmarker.federation.wire import Array
-from fedmarker.methods.linear_loss import NO_FOLD, outputs
+from fedmarker.methods.classifier import outputs
+from fedmarker.methods.linear_loss import NO_FOLD
 from fedmarker.methods.method import Fit, Method
 from fedmarker.methods.view import FittingSum, Floats, Frame
 

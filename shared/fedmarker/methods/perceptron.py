@@ -6,10 +6,11 @@ from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 from pydantic import PositiveInt
-from scipy.special import expit, softmax
+from scipy.special import expit
 
 from fedmarker.federation.task import Sums
 from fedmarker.federation.wire import Array
+from fedmarker.methods.classifier import from_logits
 from fedmarker.methods.method import Fit
 from fedmarker.methods.noised import NoisedSum, Radius, clip_factors
 from fedmarker.methods.view import FittingSum, Floats, Frame, Step
@@ -83,7 +84,7 @@ class Perceptron(Step):
             active = _ACTIVATIONS[self.activation][0](values) if inputs else values
             inputs.append(np.concatenate([ones, active], axis=1))
             values = inputs[-1] @ layer
-        return inputs, expit(values) if self.outputs == 1 else softmax(values, axis=1)
+        return inputs, from_logits(values)
 
 
 class PerceptronGradient(FittingSum):

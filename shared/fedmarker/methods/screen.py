@@ -6,8 +6,9 @@ from typing import NamedTuple
 
 import numpy as np
 from pydantic import Field
-from scipy.special import chdtrc, ndtri
+from scipy.special import chdtrc
 
+from fedmarker.evaluation.auc import Z_95
 from fedmarker.federation.lockstep import together
 from fedmarker.federation.task import Allowance
 from fedmarker.methods.inference import (
@@ -151,7 +152,7 @@ def _table(
 def _odds_ratio(test: _Test, weight: float, error: float, sd: float) -> OddsRatio:
     if error >= _UNFIXED:
         return OddsRatio(p_term=test.p)
-    logs = (weight + ndtri([0.5, 0.025, 0.975]) * error) / sd
+    logs = (weight + np.array([0, -Z_95, Z_95]) * error) / sd
     p = float(chdtrc(1, (weight / error) ** 2))
     if np.abs(logs).max() > _MAX_LOG_ODDS:
         return OddsRatio(p=p, p_term=test.p)

@@ -9,9 +9,9 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from fedmarker.methods.classifier import outputs
+from fedmarker.methods.view import Floats
 from fedmarker.networks.settings import TrainingSettings
-
-Floats = NDArray[np.float64]
 
 
 class Outcomes(NamedTuple):
@@ -19,7 +19,7 @@ class Outcomes(NamedTuple):
 
     @property
     def logits(self) -> list[int]:
-        return [1 if count == 2 else count for count in self.classes]
+        return list(map(outputs, self.classes))
 
     def columns(self, outcome: int) -> slice:
         """Its logits' places."""

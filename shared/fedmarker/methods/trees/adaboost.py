@@ -8,10 +8,11 @@ import numpy as np
 from pydantic import Field
 
 from fedmarker.federation.task import Allowance
+from fedmarker.methods.classifier import outputs
 from fedmarker.methods.method import Fit
 from fedmarker.methods.trees.cart import Cart
 from fedmarker.methods.trees.growing import Grower, GrowTrees, Sample
-from fedmarker.methods.trees.model import LEAF, Part, Trees, lone_leaf, outputs
+from fedmarker.methods.trees.model import LEAF, Part, Trees, lone_leaf
 
 
 class AdaBoost(Grower):

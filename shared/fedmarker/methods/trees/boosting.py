@@ -7,10 +7,11 @@ import numpy as np
 from pydantic import Field
 
 from fedmarker.federation.task import Allowance
+from fedmarker.methods.classifier import from_logits
 from fedmarker.methods.method import Fit
 from fedmarker.methods.trees.cart import Cart
 from fedmarker.methods.trees.growing import Grower, GrowTrees, Nodes, Sample
-from fedmarker.methods.trees.model import Part, Trees, lone_leaf, probabilities
+from fedmarker.methods.trees.model import Part, Trees, lone_leaf
 from fedmarker.methods.view import Floats
 
 _LONGEST_STEP = 30.0
@@ -60,7 +61,7 @@ class Boosting(Grower):
         curved = weights * (self.curvature(sample.classes) if sample.classes > 2 else 1)
         terms, parts = np.empty((len(weights), 2)), list[Part]()
         for _ in range(count):
-            scores = probabilities(margins)
+            scores = from_logits(margins)
             for output, score in enumerate(scores.T):
                 residuals = targets[:, output] - score
                 if (nodes := next_tree(residuals)) is None:

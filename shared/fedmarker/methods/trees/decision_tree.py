@@ -10,11 +10,12 @@ from pydantic import Field
 from scipy.special import xlogy
 
 from fedmarker.federation.task import Allowance, Sums
+from fedmarker.methods.classifier import outputs
 from fedmarker.methods.method import Fit
 from fedmarker.methods.trees.cart import Cart
 from fedmarker.methods.trees.forests import prevalence
 from fedmarker.methods.trees.growing import Grower, Sample
-from fedmarker.methods.trees.model import BINS, LEAF, Part, Trees, gridded, outputs
+from fedmarker.methods.trees.model import BINS, LEAF, Part, Trees, gridded
 from fedmarker.methods.view import FittingSum, Floats, Frame, View
 
 if TYPE_CHECKING:

@@ -8,10 +8,11 @@ import numpy as np
 from pydantic import Field, field_validator
 
 from fedmarker.federation.task import Allowance
+from fedmarker.methods.classifier import outputs
 from fedmarker.methods.method import Fit
 from fedmarker.methods.trees.cart import Cart
 from fedmarker.methods.trees.growing import Grower, GrowTrees, Sample
-from fedmarker.methods.trees.model import Part, Trees, lone_leaf, outputs
+from fedmarker.methods.trees.model import Part, Trees, lone_leaf
 
 Columns = Annotated[int, Field(ge=1)] | Annotated[float, Field(gt=0, le=1)]
 

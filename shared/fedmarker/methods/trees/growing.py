@@ -16,9 +16,9 @@ from numpy.typing import NDArray
 from pydantic import Field
 
 from fedmarker.federation.task import Answer
-from fedmarker.methods.classifier import Classifier
+from fedmarker.methods.classifier import Classifier, outputs
 from fedmarker.methods.method import Fit
-from fedmarker.methods.trees.model import Codes, Part, Trees, gridded, outputs
+from fedmarker.methods.trees.model import Codes, Part, Trees, gridded
 from fedmarker.methods.view import FittingTask, Floats, Frame
 from fedmarker.options import named
 

@@ -6,10 +6,11 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 from pydantic import model_validator
-from scipy.special import expit, ndtri, softmax
+from scipy.special import ndtri
 
 from fedmarker.errors import LocalError
 from fedmarker.federation.wire import Array
+from fedmarker.methods.classifier import from_logits
 from fedmarker.methods.view import Floats, Frame, Step
 
 Codes = NDArray[np.uint8]
@@ -24,15 +25,6 @@ EDGES = ndtri(np.arange(1, BINS) / BINS).round(2)
 
 def gridded(values: Floats) -> Codes:
     return np.ascontiguousarray(np.searchsorted(EDGES, values), np.uint8)
-
-
-def outputs(classes: int) -> int:
-    return 1 if classes == 2 else classes
-
-
-def probabilities(margins: Floats) -> Floats:
-    scores: Floats = expit(margins) if margins.shape[1] == 1 else softmax(margins, axis=1)
-    return scores
 
 
 class Trees(Step):
@@ -79,7 +71,7 @@ class Trees(Step):
 
     def apply(self, frame: Frame) -> Floats:
         totals = self.total(gridded(frame.values))
-        return probabilities(totals) if self.log_odds else totals.clip(0, 1)
+        return from_logits(totals) if self.log_odds else totals.clip(0, 1)
 
 
 def lone_leaf(value: Floats) -> Part:
