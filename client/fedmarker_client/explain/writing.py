@@ -3,7 +3,6 @@
 import io
 from collections.abc import Iterator, Sequence
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Any
 
 import numpy as np
@@ -11,7 +10,7 @@ import numpy as np
 from fedmarker.console import note, progress
 from fedmarker.methods.view import Floats
 from fedmarker.pages import page_templates
-from fedmarker.tables.export import write_csv
+from fedmarker.tables.export import csv_bytes
 from fedmarker_client.explain.cohort import Explained, explain_all, outlines
 from fedmarker_client.explain.folder import Folder, safe_name
 from fedmarker_client.explain.pictures import bars_picture, features_picture, maps_picture
@@ -88,9 +87,8 @@ def _balance(found: Explanation) -> str:
         "sampling error": found.error if abs(found.error) >= 5e-4 else None,
     }
     sums = (f"{'+-'[v < 0]} {abs(v):.3f} {name}" for name, v in terms.items() if v is not None)
-    return f"{found.unit.capitalize()} {found.total:.3f} = {found.base:.3f} background " + " ".join(
-        sums
-    )
+    start = f"{found.unit.capitalize()} {found.total:.3f} = {found.base:.3f} background "
+    return start + " ".join(sums)
 
 
 def _background(found: Explanation, patients: int) -> str:
@@ -104,9 +102,4 @@ def _background(found: Explanation, patients: int) -> str:
 def _csv(found: Explanation, table: Contributions) -> bytes:
     values = [value if np.isfinite(value) else None for value in table.values]
     rows = sorted(zip(table.names, values, table.shares, strict=True), key=lambda r: -abs(r[2]))
-    with TemporaryDirectory() as private:
-        path = Path(private, "contributions.csv")
-        write_csv(
-            path, ["feature", "value", "contribution", "unit"], [(*r, found.unit) for r in rows]
-        )
-        return path.read_bytes()
+    return csv_bytes(["feature", "value", "contribution", "unit"], [(*r, found.unit) for r in rows])

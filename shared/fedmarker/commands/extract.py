@@ -50,6 +50,7 @@ def extract(
     from fedmarker.features.ultrasound.api import extract_ultrasound
     from fedmarker.features.ultrasound.extractor import RF_SUFFIXES
     from fedmarker.files import write_atomically
+    from fedmarker.tables.export import csv_bytes
 
     if image.suffix.lower() not in RF_SUFFIXES:
         chosen = feature_set or "original"
@@ -59,6 +60,5 @@ def extract(
         values = extract_ultrasound(image, mask, maps, roi=roi, sampling_mhz=sampling_mhz)
     else:
         raise FedmarkerError("--mode and --engine are for CT. Leave them out for an RF file.")
-    rows = (values, map(repr, values.values()))
-    write_atomically(out, "".join(",".join(row) + "\n" for row in rows).encode())
+    write_atomically(out, csv_bytes(values, [values.values()], line_end="\n"))
     note(f"Wrote {len(values)} features to {out}")

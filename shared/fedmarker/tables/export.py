@@ -13,14 +13,22 @@ from fedmarker.files import write_atomically
 _FORMULA_STARTS = ("=", "+", "-", "@")
 
 
-def write_csv(path: Path, header: Sequence[str], rows: Iterable[Iterable[object]]) -> None:
-    """Replace `path` whole. Floats keep full precision, and None is an empty cell."""
+def csv_bytes(
+    header: Iterable[str], rows: Iterable[Iterable[object]], line_end: str = "\r\n"
+) -> bytes:
+    """Floats keep full precision, and None is an empty cell."""
     text = io.StringIO()
-    writer = csv.writer(text)
+    writer = csv.writer(text, lineterminator=line_end)
     writer.writerow(map(_cell, header))
     writer.writerows(map(_cell, row) for row in rows)
+    return text.getvalue().encode()
+
+
+def write_csv(path: Path, header: Sequence[str], rows: Iterable[Iterable[object]]) -> None:
+    """Replace `path` whole."""
+    content = csv_bytes(header, rows)
     try:
-        write_atomically(path, text.getvalue().encode())
+        write_atomically(path, content)
     except OSError as error:
         raise LocalError(
             "cannot_write", f"Cannot write {path}: {error.strerror}. Choose another place."
