@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 
 from fedmarker.imaging.volumes import is_volume_file
+from fedmarker.tables.missing import MISSING
 from fedmarker.tables.rows import name_key
-from fedmarker.tables.table import MISSING
 from fedmarker_client.export.contents import MASK_WORDS, Mask
 from fedmarker_client.export.names import stem, words
 

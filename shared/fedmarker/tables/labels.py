@@ -8,9 +8,10 @@ from unicodedata import normalize
 import numpy as np
 from numpy.typing import NDArray
 
+from fedmarker.tables.missing import MISSING
 from fedmarker.tables.numbers import is_ambiguous, read_number
 from fedmarker.tables.rows import name_key
-from fedmarker.tables.table import MISSING, PatientTable
+from fedmarker.tables.table import PatientTable
 
 Label = str | float | bool
 

@@ -12,33 +12,14 @@ from numpy.typing import NDArray
 
 from fedmarker.errors import LocalError
 from fedmarker.tables.grid import Grid
+from fedmarker.tables.missing import MISSING, NOT_FINITE, floats_or_nan
 from fedmarker.tables.numbers import CELL_BREAK, decimal_marks, is_ambiguous, read_number
 from fedmarker.tables.rows import SAVE_AS, name_key
 
 ID_COLUMN = "patient_id"
-MISSING = frozenset(
-    {"", "na", "n/a", "n.a.", "#n/a", "<na>", "nan", "null", "?", ".", "missing", "unknown", "unk"}
-    | {"nd", "n.d.", "not_done", "not_tested", "untested", "not_available", "not_assessed"}
-)
-_NOT_FINITE = frozenset(
-    {"-", "--", "\u2013", "\u2014", "none", "#div/0!", "#num!", "#value!"}
-    | {sign + word for sign in ("", "+", "-") for word in ("inf", "infinity")}
-)
-_AS_NAN = {
-    spell(word): "nan"
-    for word in MISSING | _NOT_FINITE
-    for spell in (str.lower, str.upper, str.title)
-}
 
 Labels = Mapping[str, Mapping[str, str | None]]
 """By the study's name for a column: the table's values and what they mean. None is missing."""
-
-
-def _floats(cells: list[str]) -> NDArray[np.float64]:
-    try:
-        return np.fromiter(map(float, cells), np.float64, len(cells))
-    except ValueError:  # Looking each cell up takes as long as parsing it.
-        return np.fromiter(map(float, map(_AS_NAN.get, cells, cells)), np.float64, len(cells))
 
 
 class PatientTable:
@@ -141,12 +122,12 @@ class PatientTable:
         if marks == used and "_" not in packed:  # float() would take 1_2 for 12
             plain = packed.replace(",", ".").split(CELL_BREAK) if marks == {","} else cells
             with suppress(ValueError):
-                values = _floats(plain)
+                values = floats_or_nan(plain)
                 return np.where(np.isfinite(values), values, np.nan), {}
 
         values, unreadable = np.full(len(self), np.nan), {}
         for row, text in enumerate(self.texts(column)):
-            if text is None or text.casefold() in _NOT_FINITE:
+            if text is None or text.casefold() in NOT_FINITE:
                 continue
             mark = self._decimal_mark(row, column, text, marks) if is_ambiguous(text) else "."
             if (value := read_number(text, mark)) is None:
