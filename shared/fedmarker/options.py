@@ -111,7 +111,9 @@ def named(what: str, table: Mapping[str, type[Options]]) -> GetPydanticSchema:
         return {name_in(table, value): value.model_dump(mode="json")}
 
     serializer = core_schema.plain_serializer_function_ser_schema(dump)
-    schema = core_schema.no_info_plain_validator_function(load, serialization=serializer)
+    schema = core_schema.no_info_plain_validator_function(
+        load, serialization=serializer, metadata={"named": table}
+    )
     return GetPydanticSchema(lambda *_: schema)
 
 

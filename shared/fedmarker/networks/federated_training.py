@@ -139,6 +139,10 @@ class _Trainer:
         return Parameters(weights=weights, fixed=self.initial.fixed)
 
 
+def fits_at_once(initial: Parameters) -> int:
+    return max(1, _ROUND_BYTES // int(initial.weights.nbytes))
+
+
 def train_network(
     model: NetworkModel,
     blueprint: Blueprint,
@@ -147,7 +151,7 @@ def train_network(
     driver: Driver,
 ) -> list[list[Fit]]:
     """`fits` runs over splits, then outcomes. A checkpoint follows each round of training."""
-    at_once = max(1, _ROUND_BYTES // initial.weights.nbytes)
+    at_once = fits_at_once(initial)
     trained: list[list[Fit]] = []
     for first in range(0, len(fits), at_once):
         trainers = [

@@ -17,13 +17,16 @@ from fedmarker.study.plan import Plan
 from fedmarker.study.saved_model import SavedInputs, SavedModel, SavedOutcome
 
 
-class _Entry(Options):
+class FileEntry(Options):
+    """A model that was trained elsewhere, to validate as it is."""
+
     file: str = Field(min_length=1)
+    """Its path from the study file."""
     outcomes: tuple[Name, ...] = ()
 
 
 def read_entry(written: dict[str, Any]) -> SavedModel:
-    entry, folder = _Entry.model_validate(written), SETTINGS_FOLDER.get()
+    entry, folder = FileEntry.model_validate(written), SETTINGS_FOLDER.get()
     if folder is None:
         raise ValueError("only a study file may name a model file")
     path = (folder / entry.file).absolute()

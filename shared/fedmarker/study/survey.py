@@ -17,8 +17,9 @@ from fedmarker.options import unknown
 from fedmarker.privacy.blocks import check_own_blocks
 from fedmarker.privacy.levels import MAX_LEVELS, level_of, looks_identifying, shared_levels
 from fedmarker.study.columns import BOOKKEEPING, match_inputs
+from fedmarker.study.declared import DeclaredColumn
 from fedmarker.study.model import Model
-from fedmarker.study.plan import DeclaredColumn, Plan
+from fedmarker.study.plan import Plan
 from fedmarker.study.saved_inputs import check_coding
 from fedmarker.study.site_data import SiteData
 from fedmarker.tables.rows import name_key
@@ -54,6 +55,10 @@ class Describe(SiteTask[Description]):
     )
 
     def run(self, site: SiteData) -> Description:
+        return self.of_table(site).model_copy(update={"software": software(site.plan)})
+
+    def of_table(self, site: SiteData) -> Description:
+        """All but `software`, which needs the pretrained weights."""
         check_own_blocks(site)
         plan, patients = site.plan, site.patients
         excluded = Counter(error.code for error in patients.excluded.values())
@@ -66,7 +71,7 @@ class Describe(SiteTask[Description]):
         check_named(plan, patients.table)
         declared = plan.declared()
         return Description(
-            software=software(plan),
+            software="",
             included=int(site.labelled.sum()),
             excluded=dict(sorted(excluded.items())),
             columns=tuple(_summarize(site, name, declared.get(name_key(name))) for name in names),
