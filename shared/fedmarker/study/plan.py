@@ -3,14 +3,9 @@
 import hashlib
 import json
 from collections.abc import Iterable, Sequence
-from typing import Annotated, Any, Self
+from typing import Any, Self
 
-from pydantic import (
-    BeforeValidator,
-    Field,
-    SerializeAsAny,
-    model_validator,
-)
+from pydantic import Field, model_validator
 
 from fedmarker.features.report_terms import Report
 from fedmarker.features.sources import Part
@@ -18,10 +13,10 @@ from fedmarker.features.volume import volume_part
 from fedmarker.methods.combat import Combat
 from fedmarker.methods.view import Split
 from fedmarker.options import Options, optional
-from fedmarker.privacy.levels import MAX_LEVELS
 from fedmarker.privacy.settings import Privacy
+from fedmarker.study.declared import DeclaredColumn
 from fedmarker.study.evaluation_settings import Evaluation, Survival, Survivals
-from fedmarker.study.model import Model
+from fedmarker.study.model_kinds import AnyModel
 from fedmarker.study.names import ModelName, Name, check_distinct
 from fedmarker.study.network_model import NetworkModel
 from fedmarker.study.outcome import Outcome, check_outcomes
@@ -29,64 +24,12 @@ from fedmarker.study.plan_checks import check_models, check_validation
 from fedmarker.study.saved_checks import check_saved
 from fedmarker.study.saved_model import SavedModel
 from fedmarker.study.search_model import SearchModel
-from fedmarker.study.table_model import TableModel
+from fedmarker.study.sites import Sites
 from fedmarker.study.validation import Validation
 from fedmarker.tables.rows import name_key
 
-MAX_SITES = 100
 MAX_MODELS = 50
 MAX_OUTCOMES = 20
-
-
-class Sites(Options):
-    train: tuple[Name, ...] = Field((), max_length=MAX_SITES)
-    """None, in a plan that validates saved models."""
-    validate_: tuple[Name, ...] = Field((), alias="validate", max_length=MAX_SITES)
-
-    @property
-    def all(self) -> tuple[str, ...]:
-        return (*self.train, *self.validate_)
-
-    @model_validator(mode="after")
-    def _check(self) -> Self:
-        check_distinct("site", list(self.all))
-        return self
-
-
-class DeclaredColumn(Options):
-    """What is publicly known of a column, so that it need not be learned from patients."""
-
-    levels: tuple[Name, ...] | None = Field(None, min_length=1, max_length=MAX_LEVELS)
-    bounds: tuple[float, float] | None = None
-    """Values outside them are moved to the nearer one."""
-
-    @model_validator(mode="after")
-    def _check(self) -> Self:
-        if (self.levels is None) == (self.bounds is None):
-            raise ValueError("give either `levels` or `bounds`")
-        if self.bounds and self.bounds[0] >= self.bounds[1]:
-            raise ValueError("write `bounds` as [lowest, highest]")
-        check_distinct("level", list(self.levels or ()))
-        return self
-
-
-def _read_model(written: Any) -> Any:
-    if isinstance(written, Model):
-        return written
-    keys = written.keys() if isinstance(written, dict) else set()
-    if "file" in keys:
-        from fedmarker.study.saved_files import read_entry
-
-        return read_entry(written)
-    if "sha256" in keys:
-        return SavedModel.model_validate(written)
-    if "search" in keys:
-        return SearchModel.model_validate(written)
-    is_network = "network" in keys or ("inputs" not in keys and keys & {"crop", "training"})
-    return (NetworkModel if is_network else TableModel).model_validate(written)
-
-
-AnyModel = Annotated[SerializeAsAny[Model], BeforeValidator(_read_model)]
 
 
 class Plan(Options):
