@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 from fedmarker.evaluation.assessment import Assessment, Study
 from fedmarker.evaluation.nomogram import nomogram
 from fedmarker.evaluation.record_results import Record
+from fedmarker.features.radiomic import Radiomics
 from fedmarker.federation.task import Allowance
 
 if TYPE_CHECKING:
@@ -25,6 +26,7 @@ class Recording(Assessment):
             seed=plan.seed,
             outcomes={outcome.key: outcome.describe() for outcome in plan.outcomes},
             inputs={name: model.describe_inputs() for name, model in plan.models.items()},
+            radiomics=_radiomics(plan),
             scans=bool(plan.parts()),
             libraries=_versions(),
         )
@@ -33,6 +35,11 @@ class Recording(Assessment):
             for predictor in file.predictors:
                 if found := outcomes.get(predictor.view.outcome):
                     found.nomogram = nomogram(predictor)
+
+
+def _radiomics(plan: "Plan") -> list[str]:
+    used = dict.fromkeys(part.extractor for model in plan.models.values() for part in model.parts())
+    return [each.describe_in_full() for each in used if isinstance(each, Radiomics)]
 
 
 @cache

@@ -33,6 +33,8 @@ class Record(BaseModel):
     """Each in plain words, by name."""
     inputs: dict[str, str]
     """By model, in plain words."""
+    radiomics: list[str] = []
+    """How each set of radiomic features was computed."""
     scans: bool
     """Whether any model reads scans."""
     libraries: dict[str, str]

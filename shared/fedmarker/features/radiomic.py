@@ -24,6 +24,7 @@ from fedmarker.features.parameter_file import (
     typed_parameters,
 )
 from fedmarker.features.parameters import native_settings
+from fedmarker.features.procedure import procedure
 from fedmarker.features.sets import (
     FeatureSet,
     Mode,
@@ -67,9 +68,17 @@ class Radiomics(Extractor):
         return hashlib.sha256((released + self.model_dump_json()).encode()).hexdigest()[:16]
 
     def describe(self) -> str:
+        """A search names its inputs by this, so plans' hashes depend on its words."""
         where = {"3d": "", "2d": " of the largest slice", "three_slices": " of three slices"}
         by = " by PyRadiomics" if self.engine == "pyradiomics" else ""
         return f"{self.set or 'custom'} radiomics{where[self.mode]}{by}"
+
+    def describe_in_full(self) -> str:
+        source = self._source()
+        if not isinstance(source, Settings):
+            return f"{self.describe()}, with the parameters {self.parameters}"
+        stages = "; ".join(procedure(source, self.mode))
+        return f"{self.describe()} ({len(self.names()):,} features): {stages}"
 
     def margin_mm(self) -> tuple[float, float]:
         source = self._source()

@@ -23,6 +23,8 @@ def methods(results: Results) -> Iterator[Block]:
             "without the held-out patients."
         )
     yield Text(text, lead="Design.")
+    for radiomics in record.radiomics if record else ():
+        yield Text(f"The study used {radiomics}.", lead="Radiomics.")
     for name, model in results.models.items():
         text = f"{model.origin.describe()} " if model.origin else ""
         text += f"Its inputs were {record.inputs[name]}. " if record else ""
