@@ -33,6 +33,8 @@ def test_the_tiny_run_yields_the_papers_tables_and_figures(tmp_path, set_up):
             assert f"{kind}-{task.replace('_', '-')}." in names
     for name in ("patient-flow", "baseline", "roc-egfr.", "roc-pdl1-high", "roc-jo-status"):
         assert name in names
+    assert "training-dl." in names
+    assert "training-dl-for" not in names  # one network, so one curve
 
 
 @pytest.mark.parametrize("set_up", SetUp)

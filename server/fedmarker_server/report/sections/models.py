@@ -36,7 +36,8 @@ def _fitted(name: str, own: OutcomeResults, model: ModelResults) -> Iterator[Blo
         yield from search(name, own.search)
     yield _odds_ratios(name, own)
     if own.training:
-        yield from _training(name, own.training)
+        if own is model or own.training != model.training:
+            yield from _training(name, own.training)
     elif own.features:
         yield from _features(name, own)
     elif not model.origin:

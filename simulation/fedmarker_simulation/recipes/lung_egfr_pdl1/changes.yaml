@@ -8,7 +8,7 @@ paper:
 
 reduced:
   about: >-
-    There are 300 patients in place of 3,816, with larger shares of PD-L1 tests and of the rare classes.
+    There are 295 patients in place of 3,816, with larger shares of PD-L1 tests and of the rare classes.
     The networks have 0.5 M untrained weights in place of 34 M pretrained ones, cubes of 18 voxels in
     place of 36, and 6 rounds in place of 40. There are 107 radiomics features in place of 1,595, and
     3 inner folds in place of 5.
