@@ -7,26 +7,29 @@ paper:
 
 reduced:
   about: >-
-    Networks see one slice of 32 pixels, not 40 of 128, and train for 10 rounds, not 200.
-    ResTransNet and the ViT are their smallest presets, and SENet-154 is left out.
+    ResTransNet is its small preset, sees 2 slices of 24 pixels, not 40 of 128, in a narrower window,
+    and trains with Adam for 30 rounds, not 200. The baselines get 2 rounds on one slice, too few to
+    learn. The ViT is the tiny one, and SENet-154 is left out. Figures are not grouped.
   study:
+    min_cell: 1
     models:
       restransnet: &small
         network: {restransnet: {preset: small}}
-        crop: &crop {size: 32, spacing_mm: 1.0, slices: 1}
-        training: &training {rounds: 10, batch_size: 16}
+        crop: {window: {level: 65, width: 120}, size: 24, spacing_mm: 1.0, slices: 2}
+        training: {rounds: 30, batch_size: 16, optimizer: adam, learning_rate: 0.001, schedule: cosine,
+                   step_rounds: null, step_factor: null, momentum: null}
       oversampling: *small
       reweighting: *small
-      resnet50: {crop: *crop, training: *training}
-      densenet121: {crop: *crop, training: *training}
+      resnet50: &baseline {crop: {size: 32, slices: 1}, training: {rounds: 2, batch_size: 16}}
+      densenet121: *baseline
       senet154: null
-      vit: {network: {vit: {preset: tiny, patch: 8}}, crop: *crop, training: *training}
+      vit: {<<: *baseline, network: {vit: {preset: tiny, patch: 8}}}
 
 tiny:
   about: The tiny run has 48 patients, one round, and of the baselines only the ViT.
   study:
     models:
-      restransnet: &brief {crop: {size: 16, spacing_mm: 2.0}, training: {rounds: 1}}
+      restransnet: &brief {crop: {size: 16, slices: 1}, training: {rounds: 1}}
       oversampling: *brief
       reweighting: *brief
       resnet50: null
