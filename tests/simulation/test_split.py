@@ -145,6 +145,15 @@ def test_the_copy_reads_as_the_original(tmp_path, form):
     assert ",-cmd" not in copy.path.read_text()
 
 
+def test_a_site_column_that_is_mapped_to_another_name_is_kept(tmp_path):
+    write_study(tmp_path, plan_for(), table := cohort(0))
+    (tmp_path / "site.yaml").write_text("columns: {lobe: site}")
+    with dealt_cohort(PLAN, tmp_path, tmp_path / "out", Deal()) as dealt:
+        copy = TableSource(path=dealt).read()
+    assert copy.cells("lobe") == list(table.site)
+    assert set(copy.cells("site")) == set("abcd")
+
+
 def test_a_stopped_split_resumes_and_says_what_it_is(tmp_path, monkeypatch):
     study, data = write_study(tmp_path, plan_for(validate="d"), cohort(0).drop(columns="site"))
     exchange, sent = EmbeddedTransport.exchange, []

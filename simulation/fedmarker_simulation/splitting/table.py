@@ -32,6 +32,10 @@ def dealt_cohort(plan: Plan, data: Path, folder: Path, deal: Deal) -> Iterator[P
     if table.path.resolve().is_relative_to(folder.resolve()):
         raise FedmarkerError(f"The split would replace {table.path}. Give another folder as --out.")
     sites = deal.sites(plan, table.ids, read_labels(plan.outcomes, table))
+    if not table.find(SITE_COLUMN) and SITE_COLUMN in map(name_key, mapping.columns.values()):
+        # The file's own `site` means something else, such as where the tumour lies.
+        columns = mapping.columns | {SITE_COLUMN: "simulated_site"}
+        mapping = mapping.model_copy(update={"columns": columns})
 
     claim_folder(folder)
     write_atomically(
@@ -92,7 +96,7 @@ def _copy(table: PatientTable, mapping: TableMapping, new: Mapping[str, list[str
         if table.find(name):
             columns[list(map(name_key, header)).index(theirs.get(name, name))] = cells
         else:
-            header.append(name)
+            header.append(theirs.get(name, name))
             columns.append(cells)
     rows = dict(zip(grid.row_numbers, zip(*columns, strict=True), strict=True))
     text = io.StringIO()
