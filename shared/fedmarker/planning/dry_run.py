@@ -25,6 +25,8 @@ from fedmarker.study.stacking import blueprint_of
 from fedmarker.study.training import count_blocks
 
 _TRIED_CANDIDATES = 16
+_WIDE = 500
+"""With more columns, one outcome stands for all: a LASSO of several classes can take minutes."""
 
 
 class Fitting(NamedTuple):
@@ -64,10 +66,12 @@ class DryRun:
         if isinstance(model, NetworkModel):
             found = self._network(model, own)
         else:
+            wide = any(len(layout.columns()) > _WIDE for layout in self.layouts[name])
+            simplest = min(own, key=lambda fits: len(plan.outcome(fits.outcome).class_names))
             each = [
                 self._search(model, fits) if isinstance(model, SearchModel) else self._table(fits)
-                for fits in own
-            ]
+                for fits in ([simplest] if wide else own)
+            ] * (len(own) if wide else 1)
             usages, most, counts, sizes = zip(*each, strict=True)
             found = Fitting(in_lockstep(usages), max(most), sum(counts), sum(sizes))
         for fits in own:
