@@ -18,7 +18,7 @@ def test_the_tiny_demo_yields_the_papers_models_figures_and_tables(set_up, tmp_p
     results, files = run_tiny(NAME, set_up, tmp_path)
     assert list(results.models) == list(FEATURES)
     for model in results.models.values():
-        assert len(model.search.fold_winners) == (16 if set_up is SetUp.paper else 5)
+        assert len(model.search.fold_winners) == (26 if set_up is SetUp.paper else 5)
         assert 1 <= len(model.features) <= 2
         assert (model.external is None) == (set_up is SetUp.paper)
     for figure in ("roc", "precision-recall", "scores", "search-auc-dsnm"):

@@ -20,7 +20,8 @@ reduced:
       DSNM: *reduced
 tiny:
   about: >-
-    Tiny: each site has 16 patients with frames of 256 x 24, and the search tries 1 or 2 features.
+    Tiny: each site has 16 patients, or a lone one 26, with frames of 256 x 24, and the search
+    tries 1 or 2 features.
   study:
     models:
       GM: &tiny {search: {select: {omp: [1, 2]}}}

@@ -28,7 +28,8 @@ _FRAMES = {Scale.full: (4096, 128), Scale.reduced: (1024, 64), Scale.tiny: (256,
 def hospitals(scale: Scale, set_up: SetUp) -> list[Hospital]:
     """The paper does not count its positives. Only 14 of 40 fit its sensitivity and accuracy."""
     names = ["north"] if set_up is SetUp.paper else list(_PROBES)
-    patients = 16 if scale is Scale.tiny else 40
+    fewest = 26 if set_up is SetUp.paper else 16  # a ROC curve needs nine positives in all
+    patients = fewest if scale is Scale.tiny else 40
     return [Hospital(name=name, patients=patients, prevalence=14 / 40) for name in names]
 
 
