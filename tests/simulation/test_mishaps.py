@@ -7,7 +7,9 @@ import subprocess
 import sys
 from pathlib import Path
 
+import numpy as np
 import pytest
+import SimpleITK as sitk  # noqa: N813
 from filelock import FileLock
 
 from fedmarker import cli
@@ -16,6 +18,7 @@ from fedmarker.files import write_atomically
 from fedmarker_client.explain.folder import Folder
 from fedmarker_server import outputs
 from fedmarker_simulation.demo_folder import prepare_folder
+from fedmarker_simulation.phantoms.sites import write_image
 from tests.support import cohort, plan_for, write_study
 
 STOPPED = "Stopped. To resume, run the same command."
@@ -154,6 +157,21 @@ def test_explanations_can_be_replaced_after_a_full_disk_cut_their_record(tmp_pat
     Folder(tmp_path).write("index.html", b"first")
     Folder(tmp_path).write("index.html", b"second")
     assert (tmp_path / "index.html").read_bytes() == b"second"
+
+
+def test_extract_does_not_replace_a_table(run, tmp_path):
+    (table := tmp_path / "patients.csv").write_text(rows := "patient_id\n1\n2\n")
+    assert "Name another" in run("extract", "ct.nii.gz", "mask.nii.gz", "--out", table)[1]
+    assert table.read_text() == rows
+
+
+@pytest.mark.parametrize("room", [0, 5, 1000])
+def test_a_phantom_that_a_full_disk_cut_short_is_noticed(room, tmp_path, monkeypatch):
+    image = sitk.GetImageFromArray(np.random.default_rng(0).normal(size=(9, 9, 9)))
+    write_image(image, path := tmp_path / "ct.nii.gz")
+    monkeypatch.setattr(sitk, "WriteImage", lambda *_: os.truncate(path, room))
+    with pytest.raises(FedmarkerError, match="Free some disk space"):
+        write_image(image, path)
 
 
 def test_half_a_synthetic_cohort_is_never_used_or_kept(tmp_path):

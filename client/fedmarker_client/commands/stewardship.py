@@ -81,7 +81,7 @@ def audit(folder: Folder = Path()) -> None:
         events = Counter(entry["event"] for entry in own)
         tasks = sum((Counter(e["tasks"]) for e in own if e["event"] == "sent"), Counter[str]())
         print(f"Plan {plan or '(unreadable requests)'}, {own[0]['time']} to {own[-1]['time']}")
-        print(f"  {sum(entry.get('bytes', 0) for entry in own):,} bytes left")
+        print(f"  {sum(entry.get('bytes', 0) for entry in own):,} bytes left this site")
         for counts in filter(None, (events, tasks)):
             print("  " + ", ".join(f"{name} {count:,}" for name, count in counts.items()))
     ledger = Ledger(home)

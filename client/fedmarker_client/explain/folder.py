@@ -43,6 +43,7 @@ class Folder:
             write_atomically(self.path / name, content, private=True)
         except OSError as error:
             raise FedmarkerError(
-                f"Cannot write to {self.path}: {error.strerror}. Name another folder as --explain."
+                f"Cannot write to {self.path}: {error.strerror}. "
+                "Mend that and run the command again, or name another folder as --explain."
             ) from error
         self._ours.add(digest)

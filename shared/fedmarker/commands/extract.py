@@ -1,5 +1,6 @@
 """`fedmarker extract`: one scan's radiomic features, as a CSV file."""
 
+from itertools import islice
 from pathlib import Path
 from typing import Annotated
 
@@ -45,6 +46,8 @@ def extract(
         Path.resolve, (image, mask, Path(feature_set or image))
     ):
         raise FedmarkerError(f"--out {out} is a folder or one of the inputs. Name a CSV file.")
+    if out.is_file() and _is_longer_than_a_result(out):
+        raise FedmarkerError(f"{out} exists and is not one ROI's features. Name another as --out.")
 
     from fedmarker.console import note
     from fedmarker.features.ultrasound.api import extract_ultrasound
@@ -62,3 +65,8 @@ def extract(
         raise FedmarkerError("--mode and --engine are for CT. Leave them out for an RF file.")
     write_atomically(out, csv_bytes(values, [values.values()], line_end="\n"))
     note(f"Wrote {len(values)} features to {out}")
+
+
+def _is_longer_than_a_result(path: Path) -> bool:
+    with path.open("rb") as file:
+        return any(line.strip() for line in islice(file, 2, None))

@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from fedmarker.errors import LocalError
-from fedmarker.files import write_atomically
+from fedmarker.files import file_fault, write_atomically
 
 _FORMULA_STARTS = ("=", "+", "-", "@")
 
@@ -30,9 +30,7 @@ def write_csv(path: Path, header: Sequence[str], rows: Iterable[Iterable[object]
     try:
         write_atomically(path, content)
     except OSError as error:
-        raise LocalError(
-            "cannot_write", f"Cannot write {path}: {error.strerror}. Choose another place."
-        ) from error
+        raise LocalError("cannot_write", file_fault(error)) from error
 
 
 def _cell(value: object) -> object:

@@ -1,5 +1,6 @@
 """A synthetic patient as a PACS exports one: a CT series, a scout and an RTSTRUCT, in disorder."""
 
+import io
 from pathlib import Path
 
 import numpy as np
@@ -34,7 +35,9 @@ def write_export(
     order = np.random.default_rng(list(patient_id.encode())).permutation(len(files))
     folder.mkdir(parents=True, exist_ok=True)
     for number, file in zip(order, files, strict=True):
-        file.save_as(folder / f"IM{number:06}", enforce_file_format=True)
+        # Through memory, as pydicom would put a traceback into the message of a full disk.
+        file.save_as(content := io.BytesIO(), enforce_file_format=True)
+        (folder / f"IM{number:06}").write_bytes(content.getvalue())
 
 
 def _item(**values: object) -> Dataset:

@@ -1,12 +1,14 @@
 """Any recipe's synthetic patients, written in the layout that `--data` takes."""
 
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import SimpleITK as sitk  # noqa: N813
+from isal import igzip
 
 from fedmarker.errors import FedmarkerError
 from fedmarker.features.cohort import in_parallel
@@ -62,8 +64,10 @@ def write_sites(
 
 
 def write_image(image: sitk.Image, path: Path) -> None:
+    """As .nii.gz, which is read back: SimpleITK raises nothing when a full disk cuts it short."""
     path.parent.mkdir(parents=True, exist_ok=True)
-    try:
+    with suppress(RuntimeError, EOFError, igzip.BadGzipFile):
         sitk.WriteImage(image, path)
-    except RuntimeError as error:
-        raise FedmarkerError(f"Cannot write {path}. Check the free disk space.") from error
+        if igzip.decompress(path.read_bytes()):
+            return
+    raise FedmarkerError(f"Cannot write {path}. Free some disk space, then run the command again.")
