@@ -1,6 +1,6 @@
 # Every target does its own set-up in $(VENV). It needs Python 3.11, and for the tests a C compiler.
 PYTHON ?= python3.11
-# Only pictologics, a peer in the benchmarks, needs this one.
+# Only check-install and pictologics, a peer in the benchmarks, need this one.
 PYTHON_312 ?= python3.12
 VENV ?= .venv
 
@@ -12,7 +12,7 @@ FLARE_READY := build/flare/.ready
 FLASH_READY := build/flash-radiomics/.ready
 PICTOLOGICS_READY := build/pictologics/.ready
 
-.PHONY: demo test test-slow lint benchmarks extraction-peers accuracy bundle check-deploy
+.PHONY: demo test test-slow lint benchmarks extraction-peers accuracy bundle check-deploy check-install
 .NOTPARALLEL:
 
 demo: $(RUN_READY)
@@ -46,6 +46,10 @@ bundle:
 # Needs Docker Compose (but no engine), promtool, systemd-analyze and shellcheck.
 check-deploy: $(RUN_READY)
 	deploy/check.sh $(VENV)
+
+# Installs the last commit from a wheel and from a git URL, in environments of its own: 6 GB each.
+check-install:
+	tests/install/check.sh $(PYTHON) $(PYTHON_312)
 
 accuracy: $(TEST_READY)
 	$(call each_script,$(filter-out benchmarks/accuracy/peers_%,$(wildcard benchmarks/accuracy/*.py)))
