@@ -75,7 +75,7 @@ class Scorer:
             else:
                 note(
                     f"Site {batch}: scored unharmonized, as the model has no ComBat parameters "
-                    f"for it. It knows {', '.join(combat.known)}."
+                    f"for it. It knows {', '.join(combat.known)}; --site names a table's site."
                 )
 
 
