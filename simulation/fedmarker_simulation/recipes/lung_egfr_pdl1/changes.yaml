@@ -11,8 +11,9 @@ reduced:
     There are 295 patients in place of 3,816, with larger shares of PD-L1 tests and of the rare classes.
     The networks have 0.5 M untrained weights in place of 34 M pretrained ones, cubes of 18 voxels in
     place of 36, and 6 rounds in place of 40. There are 107 radiomics features in place of 1,595, and
-    3 inner folds in place of 5.
+    3 inner folds in place of 5. A min_cell of 1 lets the report show the small groups.
   study:
+    min_cell: 1
     validation: {inner_folds: 3}
     models:
       DL: &reduced
@@ -27,10 +28,9 @@ reduced:
 
 tiny:
   about: >-
-    Then it is cut to 70 patients, cubes of 12 voxels, one round, one finding, a fixed LASSO
-    penalty and a min_cell of 1, without subgroups.
+    Then it is cut to 70 patients, cubes of 12 voxels, one round, one finding and a fixed LASSO
+    penalty, without subgroups.
   study:
-    min_cell: 1
     evaluation: {volume: false, pooled: false, site_effects: false, subgroups: null}
     outcomes: {enlarged_nodes: null}
     models:
