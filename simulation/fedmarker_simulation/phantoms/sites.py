@@ -1,5 +1,6 @@
 """Any recipe's synthetic patients, written in the layout that `--data` takes."""
 
+import gzip
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -8,7 +9,6 @@ from typing import Any
 
 import numpy as np
 import SimpleITK as sitk  # noqa: N813
-from isal import igzip
 
 from fedmarker.errors import FedmarkerError
 from fedmarker.features.cohort import in_parallel
@@ -66,8 +66,8 @@ def write_sites(
 def write_image(image: sitk.Image, path: Path) -> None:
     """As .nii.gz, which is read back: SimpleITK raises nothing when a full disk cuts it short."""
     path.parent.mkdir(parents=True, exist_ok=True)
-    with suppress(RuntimeError, EOFError, igzip.BadGzipFile):
+    with suppress(RuntimeError, EOFError, gzip.BadGzipFile):
         sitk.WriteImage(image, path)
-        if igzip.decompress(path.read_bytes()):
+        if gzip.decompress(path.read_bytes()):
             return
     raise FedmarkerError(f"Cannot write {path}. Free some disk space, then run the command again.")
