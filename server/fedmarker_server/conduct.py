@@ -56,6 +56,14 @@ def sole_writer(out: Path) -> Iterator[None]:
         lock.release()
 
 
+def require_weights(plan: Plan) -> None:
+    """Raises unless this machine has the pretrained weights of its networks and extractors."""
+    for model in plan.networks().values():
+        model.network.require_weights()
+    for part in plan.parts():
+        part.extractor.fingerprint()
+
+
 def conduct_study(
     plan: Plan,
     transport: Transport,
@@ -69,8 +77,7 @@ def conduct_study(
 ) -> Results:
     """`deadline_s` is how long the stewards have to approve. `finish` may add to the results."""
     check_apart(plan, out)
-    for model in plan.networks().values():
-        model.network.require_weights()
+    require_weights(plan)
     with sole_writer(out):
         journal = journal_of(plan, out)
         if restart:

@@ -8,7 +8,9 @@ from tempfile import TemporaryDirectory
 from fedmarker.console import note
 from fedmarker.errors import FedmarkerError
 from fedmarker.files import write_atomically
-from fedmarker_server.conduct import sole_writer
+from fedmarker.options import read_options
+from fedmarker.study.plan import Plan
+from fedmarker_server.conduct import require_weights, sole_writer
 
 _STAMP = ".fedmarker-demo"
 _DRAFT = ".fedmarker-draft-"
@@ -40,6 +42,7 @@ def prepare_folder(
         write_atomically(study, original)
     elif study.read_bytes() != original:
         note(f"Running {study} with your changes. Delete it to get the original back.")
+    require_weights(read_options(study, Plan))
     with sole_writer(folder):
         for left in folder.glob(f"{_DRAFT}*"):  # by a run that was stopped
             shutil.rmtree(left)
