@@ -42,11 +42,11 @@ def prepare_folder(
         write_atomically(study, original)
     elif study.read_bytes() != original:
         note(f"Running {study} with your changes. Delete it to get the original back.")
-    require_weights(read_options(study, Plan))
     with sole_writer(folder):
         for left in folder.glob(f"{_DRAFT}*"):  # by a run that was stopped
             shutil.rmtree(left)
         if not (folder / data).exists():
+            require_weights(read_options(study, Plan))
             note(f"Writing synthetic patients to {folder / data}")
             with TemporaryDirectory(prefix=_DRAFT, dir=folder, ignore_cleanup_errors=True) as draft:
                 write(Path(draft, "data"))
