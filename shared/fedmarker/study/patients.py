@@ -54,7 +54,9 @@ class Patients:
 
     def levels(self, column: str) -> NDArray[np.str_]:
         """Each patient's text, without regard to letter case. Empty where it is missing."""
-        return np.array([level_of(text) for text in self.table.texts(column)], np.str_)
+        texts = self.table.texts(column)
+        levels = {text: level_of(text) for text in set(texts)}
+        return np.array([levels[text] for text in texts], np.str_)
 
     def batches(self, column: str | None) -> NDArray[np.str_]:
         if column is None:

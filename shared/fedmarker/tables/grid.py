@@ -1,9 +1,13 @@
 """A table's cells, held by column in about as much memory as the file takes."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, field
 from functools import cached_property, lru_cache
 from itertools import islice
 from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
 
 from fedmarker.errors import LocalError
 from fedmarker.tables.numbers import CELL_BREAK, decimal_marks
@@ -12,6 +16,8 @@ from fedmarker.tables.rows import read_rows
 MAX_ROWS = 1_000_000
 MAX_COLUMNS = 50_000
 _CELLS_PER_BLOCK = 400_000
+_FEW = 0.25
+"""Below this share of the rows, cutting their cells out is faster than splitting the column."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,9 +29,19 @@ class Grid:
     """One string per column: its cells, joined by CELL_BREAK."""
     overlong: set[int]
     """Rows with a value past the header's last name. Their cells may have shifted."""
+    _starts: dict[int, NDArray[np.unsignedinteger]] = field(default_factory=dict, repr=False)
 
-    def cells(self, column: int) -> list[str]:
-        return self.packed[column].split(CELL_BREAK)
+    def cells(self, column: int, rows: Sequence[int] | None = None) -> list[str]:
+        packed = self.packed[column]
+        if rows is None or len(rows) >= _FEW * len(self.row_numbers):
+            cells = packed.split(CELL_BREAK)
+            return cells if rows is None else [cells[row] for row in rows]
+        if column not in self._starts:
+            starts = np.cumsum([0, *(len(cell) + 1 for cell in packed.split(CELL_BREAK))])
+            self._starts[column] = starts.astype(np.min_scalar_type(starts[-1]))
+        starts, at = self._starts[column], np.fromiter(rows, np.intp, len(rows))
+        spans = zip(starts[at].tolist(), (starts[at + 1] - 1).tolist(), strict=True)
+        return [packed[start:end] for start, end in spans]
 
     @cached_property
     def decimal_marks(self) -> set[str]:

@@ -51,7 +51,8 @@ class TableSource(TableMapping):
         rows = list(range(len(table)))
         if self.site is not None:
             sites = _sites(table)
-            rows = [row for row in rows if name_key(sites[row]) == name_key(self.site)]
+            own = {site for site in set(sites) if name_key(site) == name_key(self.site)}
+            rows = [row for row, site in enumerate(sites) if site in own]
             if not rows:
                 raise LocalError(
                     "missing_site",
@@ -95,7 +96,7 @@ def find_sites(data: Path) -> dict[str | None, TableSource]:
     if table.find(SITE_COLUMN) is None:
         return {None: TableSource(path=data)}
     spellings: dict[str, str] = {}
-    for site in _sites(table):
+    for site in dict.fromkeys(_sites(table)):
         spellings.setdefault(name_key(site), site)
     return {site: TableSource(path=data, site=site) for site in spellings.values()}
 

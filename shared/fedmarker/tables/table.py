@@ -85,7 +85,9 @@ class PatientTable:
         return cells
 
     def texts(self, column: str) -> list[str | None]:
-        return [None if name_key(cell) in MISSING else cell for cell in self.cells(column)]
+        cells = self.cells(column)
+        missing = {cell for cell in set(cells) if name_key(cell) in MISSING}
+        return [None if cell in missing else cell for cell in cells]
 
     def files(self, column: str) -> list[Path | None]:
         """Paths, taken from the table's folder. Windows' backslashes work everywhere."""
@@ -166,10 +168,11 @@ class PatientTable:
             raise self.fault("not_a_number", row, column, problem)
 
     def _raw(self, column: str) -> list[str]:
-        cells = self._grid.cells(position := self._position(column))
+        rows = None if isinstance(self._rows, range) else self._rows
+        cells = self._grid.cells(position := self._position(column), rows)
         if labels := self._relabelled.get(position):
             cells = [labels.get(name_key(cell), cell) for cell in cells]
-        return cells if isinstance(self._rows, range) else [cells[row] for row in self._rows]
+        return cells
 
     def _position(self, name: str) -> int:
         found = self._positions.get(name_key(name), [])
