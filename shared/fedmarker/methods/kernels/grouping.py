@@ -10,8 +10,8 @@ from typing import TYPE_CHECKING
 from weakref import WeakKeyDictionary
 
 import numpy as np
+import scipy
 from numpy.typing import NDArray
-from scipy.spatial.distance import pdist, squareform
 
 from fedmarker.methods.view import Floats, Split
 
@@ -25,6 +25,7 @@ MOST_GROUPS = 500
 MOST_ROWS = 2000
 """In its place at `min_cell: 1`."""
 _MOST_COMBINATIONS = 1021
+_NEAR_TIE = 1e-10
 
 
 def is_lone(site: "SiteData") -> bool:
@@ -127,16 +128,34 @@ def similar_groups(values: Floats, size: int) -> Indices:
     means = values.sum(axis=0, where=known) / np.maximum(known.sum(axis=0), 1)
     filled = np.where(known, values, means)
     varied = filled[:, np.ptp(filled, axis=0) > 0]
-    distances = squareform(pdist(varied / varied.std(axis=0), "sqeuclidean"))
+    scaled = varied / varied.std(axis=0)
     groups, made = np.full(len(values), LEFT_OVER), 0
-    for row in np.argsort(-distances.sum(axis=1), kind="stable"):
+    for row in np.argsort(-_remoteness(scaled), kind="stable"):
         if groups[row] == LEFT_OVER and made < count:
             free = np.flatnonzero(groups == LEFT_OVER)
-            groups[free[np.argsort(distances[row, free], kind="stable")[:size]]] = made
+            nearest = np.argsort(_distances(scaled[[row]], scaled)[0, free], kind="stable")
+            groups[free[nearest[:size]]] = made
             made += 1
     rest, placed = groups == LEFT_OVER, groups != LEFT_OVER
-    groups[rest] = groups[placed][distances[np.ix_(rest, placed)].argmin(axis=1)]
+    groups[rest] = groups[placed][_distances(scaled[rest], scaled[placed]).argmin(axis=1)]
     return groups
+
+
+def _distances(rows: Floats, others: Floats) -> Floats:
+    squares: Floats = scipy.spatial.distance.cdist(rows, others, "sqeuclidean")
+    return squares
+
+
+def _remoteness(rows: Floats) -> Floats:
+    """Each row's total distance from the others. Only near ties are added up pair by pair."""
+    squares = np.square(rows - rows.mean(axis=0)).sum(axis=1)
+    totals: Floats = len(rows) * squares + squares.sum()
+    order = np.argsort(totals)
+    close = np.diff(totals[order]) <= _NEAR_TIE * totals[order[1:]]
+    tied = np.union1d(order[:-1][close], order[1:][close])
+    distinct, which = np.unique(rows[tied], axis=0, return_inverse=True)
+    totals[tied] = np.array([_distances(row[None], rows).sum() for row in distinct])[which]
+    return totals
 
 
 def _all_inputs(site: "SiteData") -> Floats:
