@@ -27,7 +27,10 @@ def design(frame: Frame, columns: Array | None = None) -> Floats:
 def log_losses(logits: Floats, labels: Array) -> tuple[Floats, Floats]:
     """From models x outputs x patients: each patient's loss, and its slope in each logit."""
     if logits.shape[1] == 1:
-        return np.logaddexp(0, logits[:, 0] * (1 - 2.0 * labels)), expit(logits) - labels
+        against = logits[:, 0] * (1 - 2.0 * labels)
+        # The same as `np.logaddexp(0, against)`, which is not vectorised.
+        losses = np.maximum(against, 0) + np.log1p(np.exp(-np.abs(against)))
+        return losses, expit(logits) - labels
     shifted = logits - logits.max(axis=1, keepdims=True)
     odds = np.exp(shifted)
     total = odds.sum(axis=1, keepdims=True)

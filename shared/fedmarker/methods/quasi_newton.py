@@ -43,12 +43,14 @@ class DenseCurvature:
         if not l1[-1]:
             return weights - np.linalg.solve(matrix, gradient)
         point, signs = weights.copy(), np.sign(weights)
+        unpenalised = l1 == 0
         for _ in range(10 * len(point)):
-            free = np.flatnonzero((signs != 0) | (l1 == 0))
+            # The matrices are so small that the cost is numpy's calls, so the cheapest are used.
+            (free,) = np.logical_or(signs, unpenalised).nonzero()
             slope = gradient + matrix @ (point - weights)
-            move = np.linalg.solve(matrix[np.ix_(free, free)], -(slope + l1 * signs)[free])
-            crossing = ((point[free] + move) * signs[free] < 0) & (l1[free] > 0)
-            if crossing.any():
+            move = np.linalg.solve(matrix.take(free, 0).take(free, 1), -(slope + l1 * signs)[free])
+            (crossing,) = (((point[free] + move) * signs[free] < 0) & (l1[free] > 0)).nonzero()
+            if len(crossing):
                 shares = -point[free][crossing] / move[crossing]
                 point[free] += shares.min() * move
                 leaving = free[crossing][shares.argmin()]
