@@ -12,11 +12,14 @@ from _thread import interrupt_main
 from importlib.metadata import distribution
 
 import typer
+import typer.core
 
 from fedmarker.errors import FedmarkerError
 
 
 def build_app() -> typer.Typer:
+    # Boxes and colours double the time of `--help`. `rich_markup_mode=None` still loads them.
+    typer.core.HAS_RICH = False
     app = typer.Typer(
         help="Train and validate imaging biomarkers across hospitals. For research use only.",
         no_args_is_help=True,
@@ -26,9 +29,11 @@ def build_app() -> typer.Typer:
     for entry in distribution("fedmarker").entry_points.select(group="fedmarker.commands"):
         command = entry.load()
         if isinstance(command, typer.Typer):
+            for each in command.registered_commands:
+                each.short_help = each.callback.__doc__  # or else the list cuts it short
             app.add_typer(command, name=entry.name)
         else:
-            app.command(entry.name)(command)
+            app.command(entry.name, short_help=command.__doc__)(command)
     return app
 
 

@@ -3,8 +3,8 @@
 from dataclasses import replace
 
 import numpy as np
+import scipy
 from pydantic import Field
-from scipy.spatial.distance import cdist
 
 from fedmarker.federation.task import Allowance, Sums
 from fedmarker.methods.method import Fit, Method
@@ -23,7 +23,7 @@ def balanced(frame: Frame, balance: Balance, min_cell: int, rng: np.random.Gener
         if len(rows) < max(2, min_cell) or count < min_cell:
             continue
         own = frame.values[rows]
-        distances = cdist(own, own) + np.diag(np.full(len(own), np.inf))
+        distances = scipy.spatial.distance.cdist(own, own) + np.diag(np.full(len(own), np.inf))
         nearest = np.argsort(distances, kind="stable")[:, : min(balance.neighbours, len(own) - 1)]
         start = np.resize(rng.permutation(len(own)), count)
         end = nearest[start, rng.integers(nearest.shape[1], size=count)]

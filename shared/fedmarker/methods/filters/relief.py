@@ -3,8 +3,8 @@
 from typing import TYPE_CHECKING
 
 import numpy as np
+import scipy
 from pydantic import Field
-from scipy.spatial.distance import pdist, squareform
 
 from fedmarker.errors import LocalError
 from fedmarker.federation.task import Allowance, Sums
@@ -36,7 +36,9 @@ class SumNeighbourGaps(FittingSum):
         classes, labels, sizes = np.unique(frame.labels, return_inverse=True, return_counts=True)
         if len(classes) < 2:
             return (scores,)
-        distances = squareform(pdist(values, "cityblock"))
+        distances = scipy.spatial.distance.squareform(
+            scipy.spatial.distance.pdist(values, "cityblock")
+        )
         np.fill_diagonal(distances, np.inf)
         for label, size in enumerate(sizes):
             hit = labels == label

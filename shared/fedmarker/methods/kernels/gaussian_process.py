@@ -5,8 +5,8 @@ counted once for each of its patients. scikit-learn's classifier takes no such w
 """
 
 import numpy as np
+import scipy
 from pydantic import Field
-from scipy.linalg import cho_solve, cholesky, solve_triangular
 from scipy.special import erf, expit
 
 from fedmarker.federation.wire import Array
@@ -24,7 +24,7 @@ _SHARES = np.array([-1854.8214151, 3516.89893646, 221.29346712, 128.12323805, -2
 
 def _factor(kernel: Floats, roots: Floats) -> Floats:
     matrix = np.eye(len(kernel)) + roots[:, None] * kernel * roots
-    lower: Floats = cholesky(matrix, lower=True, check_finite=False)
+    lower: Floats = scipy.linalg.cholesky(matrix, lower=True, check_finite=False)
     return lower
 
 
@@ -43,7 +43,9 @@ class Posterior(Step):
         columns = []
         for slopes, roots in zip(self.slopes, self.roots, strict=True):
             lower = _factor(kernel, roots)
-            seen = solve_triangular(lower, roots[:, None] * cross, lower=True, check_finite=False)
+            seen = scipy.linalg.solve_triangular(
+                lower, roots[:, None] * cross, lower=True, check_finite=False
+            )
             variance = 1 - np.square(seen).sum(axis=0)
             terms = erf(_RATES * (slopes @ cross) / np.sqrt(1 + 2 * variance * _RATES**2))
             # Not a matrix product: its rounding depends on the rows, and the shares magnify it.
@@ -59,7 +61,7 @@ def _mode(kernel: Floats, members: Array, weights: Floats) -> tuple[Floats, Floa
         slopes, roots = weights * (members - shares), np.sqrt(weights * shares * (1 - shares))
         target = roots**2 * latent + slopes
         lower = _factor(kernel, roots)
-        pull = cho_solve((lower, True), roots * (kernel @ target), check_finite=False)
+        pull = scipy.linalg.cho_solve((lower, True), roots * (kernel @ target), check_finite=False)
         latent, before = kernel @ (target - roots * pull), latent
         if np.abs(latent - before).max() < _SETTLED:
             break

@@ -3,8 +3,8 @@
 from typing import Literal
 
 import numpy as np
+import scipy
 from pydantic import Field
-from scipy.spatial.distance import cdist
 
 from fedmarker.federation.wire import Array
 from fedmarker.methods.classifier import as_scores
@@ -22,7 +22,7 @@ class Vote(Step):
     by_distance: bool
 
     def apply(self, frame: Frame) -> Floats:
-        distances = cdist(frame.values, self.points)
+        distances = scipy.spatial.distance.cdist(frame.values, self.points)
         nearest = np.argsort(distances, kind="stable")[:, : self.neighbours]
         votes = self.votes[nearest]
         if self.by_distance:

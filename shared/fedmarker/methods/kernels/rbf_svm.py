@@ -4,8 +4,8 @@ from itertools import combinations
 from typing import Annotated, Literal
 
 import numpy as np
+import scipy
 from pydantic import Field
-from scipy.optimize import brentq
 from scipy.special import expit, softmax
 
 from fedmarker.federation.wire import Array
@@ -107,4 +107,5 @@ class RbfSvm(OnPrototypes):
 def _offset(logits: Floats, later: Array, weights: Floats) -> float:
     """That which makes the mean probability the prevalence."""
     reach = np.abs(logits).max() + 30
-    return float(brentq(lambda shift: weights @ (expit(logits + shift) - later), -reach, reach))
+    root = scipy.optimize.brentq(lambda x: weights @ (expit(logits + x) - later), -reach, reach)
+    return float(root)
