@@ -3,11 +3,11 @@
 from dataclasses import replace
 
 import numpy as np
-import scipy
 from pydantic import Field
 
 from fedmarker.federation.task import Allowance, Sums
 from fedmarker.methods.method import Fit, Method
+from fedmarker.methods.neighbours import nearest
 from fedmarker.methods.view import Balance, FittingSum, Frame
 
 
@@ -23,10 +23,9 @@ def balanced(frame: Frame, balance: Balance, min_cell: int, rng: np.random.Gener
         if len(rows) < max(2, min_cell) or count < min_cell:
             continue
         own = frame.values[rows]
-        distances = scipy.spatial.distance.cdist(own, own) + np.diag(np.full(len(own), np.inf))
-        nearest = np.argsort(distances, kind="stable")[:, : min(balance.neighbours, len(own) - 1)]
+        near, _ = nearest(own, own, min(balance.neighbours, len(own) - 1), own=np.arange(len(own)))
         start = np.resize(rng.permutation(len(own)), count)
-        end = nearest[start, rng.integers(nearest.shape[1], size=count)]
+        end = near[start, rng.integers(near.shape[1], size=count)]
         values.append(own[start] + rng.random((count, 1)) * (own[end] - own[start]))
         origins.append(rows[start])
     resampled = frame.take(np.concatenate(origins))

@@ -3,13 +3,13 @@
 from typing import TYPE_CHECKING
 
 import numpy as np
-import scipy
 from pydantic import Field
 
 from fedmarker.errors import LocalError
 from fedmarker.federation.task import Allowance, Sums
 from fedmarker.methods.filters.ranking import Univariate
 from fedmarker.methods.method import Fit
+from fedmarker.methods.neighbours import nearest
 from fedmarker.methods.view import FittingSum, Floats, Frame
 
 if TYPE_CHECKING:
@@ -36,17 +36,14 @@ class SumNeighbourGaps(FittingSum):
         classes, labels, sizes = np.unique(frame.labels, return_inverse=True, return_counts=True)
         if len(classes) < 2:
             return (scores,)
-        distances = scipy.spatial.distance.squareform(
-            scipy.spatial.distance.pdist(values, "cityblock")
-        )
-        np.fill_diagonal(distances, np.inf)
         for label, size in enumerate(sizes):
             hit = labels == label
-            nearest = np.flatnonzero(hit)[np.argsort(distances[:, hit], kind="stable")]
+            own, alike = np.where(hit, np.cumsum(hit) - 1, -1), values[hit]
+            near, _ = nearest(values, alike, self.neighbours, metric="cityblock", own=own)
             found = np.minimum(self.neighbours, size - hit)
             weights = np.where(hit, -1, size / (len(labels) - sizes[labels])) / found
             for place in range(found.max()):
-                gaps = values - values[nearest[:, place]]
+                gaps = values - alike[near[:, place]]
                 scores += (weights * (place < found)) @ np.abs(gaps, out=gaps)
         return (scores,)
 

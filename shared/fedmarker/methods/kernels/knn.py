@@ -3,13 +3,13 @@
 from typing import Literal
 
 import numpy as np
-import scipy
 from pydantic import Field
 
 from fedmarker.federation.wire import Array
 from fedmarker.methods.classifier import as_scores
 from fedmarker.methods.kernels.prototypes import OnPrototypes, prototypes
 from fedmarker.methods.method import Fit
+from fedmarker.methods.neighbours import nearest
 from fedmarker.methods.view import Floats, Frame, Step
 
 
@@ -22,11 +22,9 @@ class Vote(Step):
     by_distance: bool
 
     def apply(self, frame: Frame) -> Floats:
-        distances = scipy.spatial.distance.cdist(frame.values, self.points)
-        nearest = np.argsort(distances, kind="stable")[:, : self.neighbours]
-        votes = self.votes[nearest]
+        places, near = nearest(frame.values, self.points, self.neighbours)
+        votes = self.votes[places]
         if self.by_distance:
-            near = np.take_along_axis(distances, nearest, axis=1)
             votes = (
                 votes * np.divide(near[:, :1], near, np.ones_like(near), where=near > 0)[..., None]
             )
