@@ -10,6 +10,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 import SimpleITK as sitk  # noqa: N813
+import yaml
 from filelock import FileLock
 
 from fedmarker import cli
@@ -175,15 +176,17 @@ def test_a_phantom_that_a_full_disk_cut_short_is_noticed(room, tmp_path, monkeyp
 
 
 def test_half_a_synthetic_cohort_is_never_used_or_kept(tmp_path):
+    study = yaml.safe_dump(plan_for()).encode()
+
     def stopped(folder):
         write_atomically(folder / "half", b"")
         raise KeyboardInterrupt
 
     with pytest.raises(KeyboardInterrupt):
-        prepare_folder(tmp_path, b"", stopped)
+        prepare_folder(tmp_path, study, stopped)
     write_atomically(late := tmp_path / ".fedmarker-draft-x" / "from-a-thread", b"")
     with FileLock(tmp_path / ".unfinished" / "lock"), pytest.raises(FedmarkerError):
-        prepare_folder(tmp_path, b"", stopped)
+        prepare_folder(tmp_path, study, stopped)
     assert late.exists()
-    _, data = prepare_folder(tmp_path, b"", lambda folder: write_atomically(folder / "all", b""))
+    _, data = prepare_folder(tmp_path, study, lambda folder: write_atomically(folder / "all", b""))
     assert [path.name for path in data.iterdir()] == ["all"] and not late.parent.exists()
