@@ -37,7 +37,7 @@ def write_outputs(study: Study, out: Path) -> None:
 def summary(results: Results, out: Path) -> str:
     lines = []
     for name, model in results.models.items():
-        parts = {"internal": model.cv, "external": model.external}
+        parts = {"internal": model.cv, "set-aside" if results.split else "external": model.external}
         figures = [f"{label} {_auc(metrics)}" for label, metrics in parts.items() if metrics]
         lines.append(f"{name}: {'; '.join(figures) or 'trained, not validated'}")
         if model.origin:
