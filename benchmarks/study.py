@@ -10,6 +10,7 @@ import time
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+import SimpleITK as sitk  # noqa: N813
 from radiomics.featureextractor import RadiomicsFeatureExtractor
 
 DATA = Path(os.environ.get("FEDMARKER_TEST_DATA", Path(__file__).parents[2] / "shared" / "data"))
@@ -49,7 +50,9 @@ def time_pyradiomics() -> float:
     cases = [row for row in csv.DictReader(TABLE.open()) if row["site"] != "toshiba"]
     started = time.perf_counter()
     for case in cases:
-        extractor.execute(str(TABLE.parent / case["image"]), str(TABLE.parent / case["mask"]))
+        image = sitk.ReadImage(TABLE.parent / case["image"])
+        if image.GetDepth() > 2:  # on two slices its B-spline can give wild values, and it crashes
+            extractor.execute(image, str(TABLE.parent / case["mask"]))
     return time.perf_counter() - started
 
 
