@@ -48,7 +48,9 @@ def time_ours(table):
     CLASSIFIERS["prevalence"] = Prevalence
     model = {"inputs": {"columns": ["x*"]}, "classifier": "prevalence"}
     models = {name: model | {"select": [{name: FEATURES}]} for name in RANKINGS}
-    plan = plan_for(train=table.site.unique(), models=models, validation={"folds": FOLDS})
+    # The peer fits each fold once, so no hospital fits them all again alone.
+    settings = {"validation": {"folds": FOLDS}, "evaluation": {"alone": []}}
+    plan = plan_for(train=table.site.unique(), models=models, **settings)
     started = time.process_time()
     results = run(plan, table).results
     assert all(len(model.features) == FEATURES for model in results.models.values())
