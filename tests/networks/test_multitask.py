@@ -136,7 +136,7 @@ def test_one_file_scores_every_outcome_as_the_evaluation_did(table, tmp_path):
 
 def test_the_report_shows_a_network_with_several_classes(table):
     results = run(multitask_plan({"rounds": 1}), table).results
-    assert "further outcome: status" in render_report(results)
+    assert "Outcome: the joint status of egfr and pdl1" in render_report(results)
 
 
 def test_early_stopping_goes_by_the_log_loss_of_all_known_labels(table, tmp_path):
