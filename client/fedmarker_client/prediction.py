@@ -1,7 +1,7 @@
 """Score patients with a model file, offline."""
 
-from collections.abc import Iterator, Sequence
-from functools import partial
+import functools
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -42,12 +42,14 @@ def table_scorers(
         for patient, error in patients.excluded.items():
             note(f"Patient {patient} has no score: {error}")
         _note_new_levels(patients, model)
-        ids, files = patients.table.ids, partial(_case_files, patients.table)
+        ids, files = patients.table.ids, _case_files(patients.table)
         yield table.ids, Scorer(model, ids, patients.frame, homes, files, patients.site)
 
 
-def _case_files(table: PatientTable, row: int, phase: str | None) -> CaseFiles:
-    return listed_cases(table, phase)[0][table.ids[row]]
+def _case_files(table: PatientTable) -> Callable[[int, str | None], CaseFiles]:
+    """A phase's files are listed once, when the first patient's are asked for."""
+    listed = functools.cache(functools.partial(listed_cases, table))
+    return lambda row, phase: listed(phase)[0][table.ids[row]]
 
 
 def score_rows(ids: Sequence[str], scorer: Scorer) -> list[list[str | float | None]]:

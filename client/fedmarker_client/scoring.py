@@ -63,11 +63,11 @@ class Scorer:
         return view
 
     def _note_harmonization(self, frame: Frame, combat: Harmonize) -> None:
-        effects = combat.effects(frame)
-        for batch, count in zip(*np.unique(frame.batches, return_counts=True), strict=True):
-            if batch in combat.known or batch in self._noted:
-                continue
-            self._noted.add(batch)
+        counts = zip(*np.unique(frame.batches, return_counts=True), strict=True)
+        new = {batch: n for batch, n in counts if batch not in {*combat.known, *self._noted}}
+        effects = combat.effects(frame) if new else {}
+        self._noted.update(new)
+        for batch, count in new.items():
             if batch in effects:
                 note(
                     f"Site {batch}: harmonized with a shift and scale from these {count} patients."

@@ -11,6 +11,7 @@ from fedmarker.files import write_atomically
 from fedmarker.study.model_file import SUFFIX
 from fedmarker.study.results import Metrics, Results
 from fedmarker_server.report.page import EXHIBITS, REPORT, write_report
+from fedmarker_server.report.targets import counted
 
 
 def write_outputs(study: Study, out: Path) -> None:
@@ -58,5 +59,4 @@ def _auc(metrics: Metrics) -> str:
     if metrics.auc is None or metrics.auc_ci is None:
         return "AUC withheld (too few patients of one class)"
     low, high = metrics.auc_ci
-    patients = sum(site.n for site in metrics.sites.values() if site.auc is not None)
-    return f"AUC {metrics.auc:.3f} ({low:.3f} to {high:.3f}, n = {patients})"
+    return f"AUC {metrics.auc:.3f} ({low:.3f} to {high:.3f}, n = {counted(metrics)})"

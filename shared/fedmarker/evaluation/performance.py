@@ -52,7 +52,7 @@ class Evaluate(SiteTask[Performance]):
         held.save(site, self.model, self.views[0].outcome)
         strata, labels = held.strata(), held.known().labels
         classes = np.bincount(labels, minlength=self.views[0].classes).tolist()
-        curves = not site.trains or len(site.plan.private_models()) < len(site.plan.models)
+        curves = not (site.trains and site.plan.all_private)
         counts = Performance(
             found=len(site.patients.table) + len(site.patients.excluded),
             n=sum(classes),

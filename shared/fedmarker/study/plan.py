@@ -99,6 +99,10 @@ class Plan(Options):
     def private_models(self) -> dict[str, Privacy]:
         return {name: model.privacy for name, model in self.models.items() if model.privacy}
 
+    @property
+    def all_private(self) -> bool:
+        return len(self.private_models()) == len(self.models)
+
     def declared(self) -> dict[str, DeclaredColumn]:
         """By `name_key`."""
         return {name_key(name): column for name, column in self.columns.items()}

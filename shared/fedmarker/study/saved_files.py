@@ -1,6 +1,5 @@
 """The coordinator's side of a saved model: from `file:` to the plan, and on to the results."""
 
-import hashlib
 from contextvars import Context
 from pathlib import Path
 from typing import Any
@@ -8,6 +7,7 @@ from typing import Any
 from pydantic import Field
 
 from fedmarker.errors import FedmarkerError
+from fedmarker.files import file_digest
 from fedmarker.methods.view import Layout
 from fedmarker.options import SETTINGS_FOLDER, Options
 from fedmarker.study.model_file import ModelFile, Predictor
@@ -39,7 +39,7 @@ def read_entry(written: dict[str, Any]) -> SavedModel:
     predicts = zip(file.predictors, file.card.outcomes, strict=True)
     fields = {
         "outcomes": entry.outcomes,
-        "sha256": _sha256(path),
+        "sha256": file_digest(path),
         "name": file.predictors[0].view.model,
         "card": file.card,
         "predicts": [_outcome(*each) for each in predicts],
@@ -57,7 +57,7 @@ def open_saved(plan: Plan, name: str) -> ModelFile:
     """With the plan's outcomes alone, under the plan's names."""
     model = plan.saved()[name]
     file = ModelFile.read(model.path)
-    if _sha256(model.path) != model.sha256:
+    if file_digest(model.path) != model.sha256:
         raise FedmarkerError(f"{model.path} has changed since the run began. Run it again.")
     by_name, predictors = {each.view.outcome: each for each in file.predictors}, []
     matched = model.matched(plan.outcomes)
@@ -94,11 +94,6 @@ def check_apart(plan: Plan, out: Path) -> None:
                 f"{path} is among the outputs in {out}, which this run would move aside. "
                 "Give another folder as --out."
             )
-
-
-def _sha256(path: Path) -> str:
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()
 
 
 def _outcome(predictor: Predictor, description: str) -> SavedOutcome:

@@ -4,11 +4,12 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Annotated, Any, Self
 
-from pydantic import Field, PrivateAttr, StringConstraints, model_validator
+from pydantic import Field, PrivateAttr, model_validator
 
 from fedmarker.errors import FedmarkerError
 from fedmarker.features.report_terms import Report
 from fedmarker.features.sources import Part, Source
+from fedmarker.federation.envelope import Hex64
 from fedmarker.methods.method import Method
 from fedmarker.methods.view import Split, View
 from fedmarker.options import Options
@@ -17,8 +18,6 @@ from fedmarker.study.model import Model
 from fedmarker.study.model_card import ModelCard
 from fedmarker.study.outcome import Outcome
 from fedmarker.tables.rows import name_key
-
-Digest = Annotated[str, StringConstraints(pattern="^[0-9a-f]{64}$")]
 
 
 class _Untrained(Model):
@@ -70,12 +69,12 @@ class SavedOutcome(Options):
     """If there are more than two."""
     shares: tuple[float, ...]
     """Of each class among the training patients, which set the threshold."""
-    view: Digest
+    view: Hex64
     """Of all the fitted steps."""
 
 
 class SavedModel(_Untrained):
-    sha256: Digest
+    sha256: Hex64
     """Of the file."""
     name: str
     """In the study that trained it."""

@@ -93,7 +93,7 @@ def _has_volume(plan: Plan, outcome: str) -> bool:
 
 def _gives_volume(plan: Plan, outcome: str, site: str) -> bool:
     """If every model is private, no exact figure of an input leaves a training site."""
-    guarded = site in plan.sites.train and len(plan.private_models()) == len(plan.models)
+    guarded = site in plan.sites.train and plan.all_private
     return _has_volume(plan, outcome) and not guarded
 
 
